@@ -1,0 +1,1 @@
+"""Users' files in, checked pairs and FAQ entries out."""

@@ -1,0 +1,1 @@
+"""Scoring, search and dedupe on ONNX Runtime, without torch or transformers."""

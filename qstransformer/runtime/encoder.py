@@ -1,0 +1,62 @@
+"""Questions to token ids in bulk."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from tokenizers import Tokenizer
+
+from text_qst import SEPARATOR, Segmentation, cut, segment, stands_alone
+
+_UNSEEN, _NEEDS_TOKENIZER = 0, -1
+_TABLE_FROM = 8  # fewer questions are quicker without the table
+
+
+class QuestionEncoder:
+    """Runs `tokenizer.json`, and remembers its answer for each character that is a token wherever it stands.
+
+    Most Chinese questions consist of such characters alone, and become one array look-up.
+    """
+
+    def __init__(self, tokenizer_json: str, segmentation: Segmentation, max_length: int) -> None:
+        self.backend = Tokenizer.from_str(tokenizer_json)
+        self.backend.no_padding()  # a tokenizer is saved with the settings of its last call
+        self.backend.no_truncation()
+        self.backend.encode_special_tokens = True
+        self._segmentation, self._max_length = segmentation, max_length
+        self._separator = self.backend.token_to_id(SEPARATOR)
+        has_added = any(not token.special for token in self.backend.get_added_tokens_decoder().values())
+        self._uses_table = segmentation == "characters" and not has_added
+        self._table = np.zeros(0x110000, np.int32)
+
+    def encode(self, questions: Sequence[str]) -> tuple[NDArray[np.int32], NDArray[np.bool_]]:
+        """One row of ids for each question, with its [SEP] and padded with 0, and which questions were cut."""
+        rows = np.zeros((len(questions), self._max_length + 1), np.int32)
+        was_cut = np.zeros(len(questions), bool)
+        rest: Sequence[int] = range(len(questions))
+        if self._uses_table and len(questions) >= _TABLE_FROM:
+            rest = self._look_up(questions, rows)
+        texts = segment(self.backend, [questions[n] for n in rest], self._segmentation)
+        encodings = self.backend.encode_batch_fast(texts) if len(texts) >= _TABLE_FROM else map(self.backend.encode, texts)
+        for n, text, encoding in zip(rest, texts, encodings, strict=True):
+            ids = encoding.ids
+            if len(ids) > self._max_length + 1:
+                ids, was_cut[n] = self.backend.encode(cut(self.backend, text, self._max_length)).ids, True
+            rows[n, : len(ids)] = ids
+        return rows, was_cut
+
+    def _look_up(self, questions: Sequence[str], rows: NDArray[np.int32]) -> list[int]:
+        """Fill the rows that the table covers, and return the others' numbers."""
+        sizes = np.fromiter(map(len, questions), np.intp, len(questions))
+        if (overlong := sizes > self._max_length).any():
+            questions = ["" if skip else question for question, skip in zip(questions, overlong, strict=True)]
+            sizes[overlong] = 0
+        codes = np.frombuffer("".join(questions).encode("utf-32-le"), np.uint32)
+        for code in np.unique(codes[self._table[codes] == _UNSEEN]).tolist():
+            ids = self.backend.encode(chr(code), add_special_tokens=False).ids
+            self._table[code] = ids[0] if len(ids) == 1 and stands_alone(self.backend, chr(code)) else _NEEDS_TOKENIZER
+        rows[np.arange(rows.shape[1]) < sizes[:, None]] = self._table[codes]
+        rows[np.arange(len(rows)), sizes] = self._separator
+        rest = np.flatnonzero(overlong | (rows == _NEEDS_TOKENIZER).any(1))
+        rows[rest] = 0
+        return rest.tolist()

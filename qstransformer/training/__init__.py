@@ -1,0 +1,1 @@
+"""Word2vec, presets, added pairs, distillation and the `Trainer` wiring."""
