@@ -14,7 +14,7 @@ except ImportError:  # installed, and not loaded from a model folder
 @strict
 class QSTConfig(PreTrainedConfig):
     r"""
-    Configuration of a [`QSTModel`]. The defaults give the default preset. Numbers in brackets are the paper's equations.
+    Configuration of a [`QSTModel`]. The defaults give the default preset. Brackets cite the paper's equations.
 
     Args:
         embedding_size: Width of the Word2vec vectors.
@@ -30,7 +30,8 @@ class QSTConfig(PreTrainedConfig):
         pooling: What the fully connected layer of the fusion stage reads: the maximum and mean over tokens, or
             all token states side by side.
         pooled_size: Width of each question's vector.
-        symmetric: Fuse as [a + b; |a - b|; a * b], which ignores the questions' order, instead of [a; b; a - b; a * b] [14].
+        symmetric: Fuse as [a + b; |a - b|; a * b], which ignores the questions' order, instead of
+            [a; b; a - b; a * b] [14].
         l2_penalty: The loss's lambda [18].
         threshold: Pairs that score at least this are called similar.
         threshold_weights: SHA-256 of the `model.safetensors` that `threshold` was set for. Other weights get 0.5.

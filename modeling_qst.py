@@ -136,7 +136,9 @@ class QSTEncoderLayer(GradientCheckpointingLayer):
         self.dropout = nn.Dropout(config.hidden_dropout)
 
     def forward(self, states: Tensor, bias: Tensor, need_weights: bool) -> tuple[Tensor, Tensor | None]:
-        attended, weights = self.attention(self.attention_norm(states) if self.norm_first else states, bias, need_weights)
+        attended, weights = self.attention(
+            self.attention_norm(states) if self.norm_first else states, bias, need_weights
+        )
         states = states + self.dropout(attended)
         if self.norm_first:
             return states + self.dropout(self.feed_forward(self.feed_forward_norm(states))), weights

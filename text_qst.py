@@ -50,7 +50,9 @@ def vocabulary_model(tokens: Iterable[str]) -> models.Unigram:
 
 def stands_alone(backend: Tokenizer, character: str) -> bool:
     """Whether a character vocabulary reads this character the same whatever its neighbours are."""
-    return not any(unicodedata.category(part) in ("Ll", "Mn", "Mc") for part in backend.normalizer.normalize_str(character))
+    return not any(
+        unicodedata.category(part) in ("Ll", "Mn", "Mc") for part in backend.normalizer.normalize_str(character)
+    )
 
 
 def split_text(backend: Tokenizer, text: str, segmentation: Segmentation) -> list[str]:
@@ -101,9 +103,15 @@ def _character_map() -> bytes:
     rules = {character: fold(character) for character in characters}
     accented = (character for character in characters if character < "\u0500")
     rules = {unicodedata.normalize("NFD", character): rules[character] for character in accented} | rules
-    lines = ("\t".join(" ".join(f"{ord(c):X}" for c in side) for side in rule) for rule in rules.items() if len(set(rule)) > 1)
+    lines = (
+        "\t".join(" ".join(f"{ord(c):X}" for c in side) for side in rule)
+        for rule in rules.items()
+        if len(set(rule)) > 1
+    )
     sentencepiece.set_min_log_level(2)
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "rules.tsv").write_text("\n".join(lines), encoding="ascii")
         compiled = sentencepiece.SentencePieceNormalizer(rule_tsv=f"{scratch}/rules.tsv").serialized_normalizer_spec()
-    return bytes(import_module("sentencepiece.sentencepiece_model_pb2").NormalizerSpec.FromString(compiled).precompiled_charsmap)
+    return bytes(
+        import_module("sentencepiece.sentencepiece_model_pb2").NormalizerSpec.FromString(compiled).precompiled_charsmap
+    )

@@ -7,11 +7,29 @@ from transformers import BatchEncoding, TokenizersBackend
 from transformers.utils import logging
 
 try:
-    from .text_qst import PAD, SEPARATOR, UNKNOWN, Segmentation, build_backend, cut, segment, split_text
-    from .text_qst import vocabulary_model
+    from .text_qst import (
+        PAD,
+        SEPARATOR,
+        UNKNOWN,
+        Segmentation,
+        build_backend,
+        cut,
+        segment,
+        split_text,
+        vocabulary_model,
+    )
 except ImportError:  # installed, and not loaded from a model folder
-    from text_qst import PAD, SEPARATOR, UNKNOWN, Segmentation, build_backend, cut, segment, split_text
-    from text_qst import vocabulary_model
+    from text_qst import (
+        PAD,
+        SEPARATOR,
+        UNKNOWN,
+        Segmentation,
+        build_backend,
+        cut,
+        segment,
+        split_text,
+        vocabulary_model,
+    )
 
 logger = logging.get_logger("transformers.models.qst")
 
@@ -44,7 +62,9 @@ class QSTTokenizer(TokenizersBackend):
         if max_question_length < 4:
             raise ValueError(f"max_question_length must be at least 4, not {max_question_length}.")
         backend = build_backend([])
-        tokens = [token for key in keyed_vectors.index_to_key if (token := backend.normalizer.normalize_str(str(key)).strip())]
+        tokens = [
+            token for key in keyed_vectors.index_to_key if (token := backend.normalizer.normalize_str(str(key)).strip())
+        ]
         has_words = any(len(token) > 1 and all("一" <= character <= "鿿" for character in token) for token in tokens)
         segments_words = segmentation == "words" if segmentation else has_words
         units = (token for token in tokens if segments_words or len(split_text(backend, token, "characters")) == 1)

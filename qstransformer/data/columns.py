@@ -11,7 +11,7 @@ _NAMES = {
     "label": "labels?|goldlabel|isduplicate|duplicate|issimilar|target|标签|是否相似|标注",
     "category": "category|topic|domain|kind|类别|分类",
     "question": "(standard)?questions?|query|text|sentence|标准问(题|法|句)?|问题|问句|提问|文本",
-    "phrasings": r"((相似|扩展|类似|其他)问(题|法|句)?|(other|alternative)?phrasings?|paraphrases?|similarquestions?)\d*",
+    "phrasings": r"((相似|扩展|类似|其他)问[题法句]?|(other)?phrasings?|paraphrases?|similarquestions?)\d*",
     "answer": "answers?|reply|response|(标准)?答案|回答|回复|答复",
     "id": "id|编号|(问题|知识)(id|编号)",
 }

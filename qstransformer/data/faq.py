@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from qstransformer.data.columns import text_of
-from qstransformer.data.table import BadRow, ReadOptions, Table
+from qstransformer.data.options import ReadOptions
+from qstransformer.data.table import BadRow, Table
 
 
 @dataclass

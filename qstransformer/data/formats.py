@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import sys
 import tempfile
 import zipfile
 from collections.abc import Callable, Iterable, Iterator
@@ -27,8 +26,8 @@ def source_rows(source: str, encoding: str | None, is_header: IsHeader, prose: b
     if source == "-" or Path(source).is_fifo():
         with tempfile.TemporaryDirectory() as scratch:
             copy = Path(scratch, "input")
-            with copy.open("wb") as stream:
-                shutil.copyfileobj(sys.stdin.buffer if source == "-" else Path(source).open("rb"), stream)
+            with open(0 if source == "-" else source, "rb", closefd=source != "-") as pipe, copy.open("wb") as stream:
+                shutil.copyfileobj(pipe, stream)
             yield from _file_rows(source, copy, "", encoding, is_header, prose)
         return
     path, part = split_source(source)

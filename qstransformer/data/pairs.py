@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from qstransformer.data.columns import label_of, text_of
-from qstransformer.data.table import BadRow, ReadOptions, Table
+from qstransformer.data.options import ReadOptions
+from qstransformer.data.table import BadRow, Table
 from qstransformer.errors import InputError
 
 

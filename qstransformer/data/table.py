@@ -3,7 +3,6 @@
 import logging
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,32 +10,11 @@ from typing import Any, TypeVar
 from qstransformer.data.columns import fold_name, label_of, role_of, text_of
 from qstransformer.data.delimited import SAMPLE_LINES
 from qstransformer.data.formats import Row, source_rows
+from qstransformer.data.options import ReadOptions
 from qstransformer.errors import MAX_FIELD_LENGTH, InputError
 
 logger = logging.getLogger(__name__)
 Parsed = TypeVar("Parsed")
-
-
-def _column(holds: str) -> Any:
-    return field(default=None, metadata={"help": f"The column of {holds}: its name, or its number from 1."})
-
-
-@dataclass(frozen=True)
-class ReadOptions:
-    """What a user can say about a file. Each field is a command-line flag."""
-
-    encoding: str | None = field(default=None, metadata={"help": "The text encoding, if the guess is wrong."})
-    first_column: str | None = _column("first questions")
-    second_column: str | None = _column("second questions")
-    label_column: str | None = _column("labels")
-    question_column: str | None = _column("single or standard questions")
-    phrasings_column: str | None = _column("an FAQ's other phrasings")
-    answer_column: str | None = _column("an FAQ's answers")
-    id_column: str | None = _column("an FAQ's ids")
-    skip_bad_rows: bool = field(default=False, metadata={"help": "Skip and count bad rows instead of stopping."})
-
-    def columns(self) -> dict[str, str]:
-        return {name.removesuffix("_column"): value for name, value in vars(self).items() if "_column" in name and value}
 
 
 class BadRow(Exception):
@@ -179,6 +157,8 @@ class Table:
 
     def _columns_of(self, fits: Callable[[str], bool]) -> list[int]:
         def share(column: int) -> float:
-            return sum(fits(text_of(cells[column])) for _, cells in self.sample if column < len(cells)) / len(self.sample)
+            return sum(fits(text_of(cells[column])) for _, cells in self.sample if column < len(cells)) / len(
+                self.sample
+            )
 
         return [column for column in range(len(self.header)) if share(column) >= 0.5]

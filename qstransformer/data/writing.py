@@ -37,7 +37,8 @@ def write_table(destination: str, header: list[Any], added: dict[str, str], rows
     names = _distinct([name for name, _ in columns] + list(added))
     columns += zip(names[len(header) :], added.values(), strict=True)
     if destination == "-":
-        return _write_delimited(sys.stdout, columns, rows, ",")
+        _write_delimited(sys.stdout, columns, rows, ",")
+        return
     suffix = Path(destination).suffix.lower()
     if suffix not in _WRITERS:
         raise InputError(f"{destination}: the name should end in one of {', '.join(_WRITERS)}.")

@@ -27,7 +27,8 @@ def pair_metrics(labels: ArrayLike, scores: ArrayLike, threshold: float) -> dict
         "recall": tp / max(tp + fn, 1),
         "f1": 2 * tp / max(2 * tp + fp + fn, 1),
         "auc": float(roc_auc_score(truth, scores)) if 0 < tp + fn < len(truth) else None,
-        "calibration_error": sum(n * abs(said - seen) for said, seen, n in calibration_bins(truth, scores)) / len(truth),
+        "calibration_error": sum(n * abs(said - seen) for said, seen, n in calibration_bins(truth, scores))
+        / len(truth),
         "majority_baseline": max(tp + fn, tn + fp) / len(truth),
         "confusion_matrix": {"tp": tp, "fp": fp, "fn": fn, "tn": tn},
     }

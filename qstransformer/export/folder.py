@@ -23,7 +23,9 @@ def find_model(name: str | Path, revision: str | None = None) -> Path:
 
         try:
             patterns = ["*.json", WEIGHTS, GRAPH]
-            folder = Path(snapshot_download(str(name), revision=revision, allow_patterns=patterns, ignore_patterns="*/*"))
+            folder = Path(
+                snapshot_download(str(name), revision=revision, allow_patterns=patterns, ignore_patterns="*/*")
+            )
         except Exception as error:  # bad names, HTTP and connections share no base class
             reason = str(error).strip().partition("\n")[0]
             raise InputError(f"{name} is not a folder, nor a Hub repo that can be reached ({reason})") from None

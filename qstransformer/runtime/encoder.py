@@ -1,6 +1,7 @@
 """Questions to token ids in bulk."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,16 @@ from text_qst import SEPARATOR, Segmentation, cut, segment, stands_alone
 
 _UNSEEN, _NEEDS_TOKENIZER = 0, -1
 _TABLE_FROM = 8  # fewer questions are quicker without the table
+
+
+def pack(rows: NDArray[np.int32]) -> dict[str, NDArray[np.int64]]:
+    """Encoded questions, of shape (pairs, 2, cap + 1), as the network's inputs."""
+    places = rows.nonzero()
+    lengths = np.bincount(places[0])
+    mask = np.arange(lengths.max()) < lengths[:, None]
+    input_ids, token_type_ids = np.zeros((2, *mask.shape), np.int64)
+    input_ids[mask], token_type_ids[mask] = rows[places], places[1]
+    return {"input_ids": input_ids, "token_type_ids": token_type_ids, "attention_mask": mask.astype(np.int64)}
 
 
 class QuestionEncoder:
@@ -29,6 +40,9 @@ class QuestionEncoder:
         self._uses_table = segmentation == "characters" and not has_added
         self._table = np.zeros(0x110000, np.int32)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.backend.to_str(), self._segmentation, self._max_length)
+
     def encode(self, questions: Sequence[str]) -> tuple[NDArray[np.int32], NDArray[np.bool_]]:
         """One row of ids for each question, with its [SEP] and padded with 0, and which questions were cut."""
         rows = np.zeros((len(questions), self._max_length + 1), np.int32)
@@ -37,7 +51,9 @@ class QuestionEncoder:
         if self._uses_table and len(questions) >= _TABLE_FROM:
             rest = self._look_up(questions, rows)
         texts = segment(self.backend, [questions[n] for n in rest], self._segmentation)
-        encodings = self.backend.encode_batch_fast(texts) if len(texts) >= _TABLE_FROM else map(self.backend.encode, texts)
+        encodings = (
+            self.backend.encode_batch_fast(texts) if len(texts) >= _TABLE_FROM else map(self.backend.encode, texts)
+        )
         for n, text, encoding in zip(rest, texts, encodings, strict=True):
             ids = encoding.ids
             if len(ids) > self._max_length + 1:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from qstransformer.errors import MAX_FIELD_LENGTH, InputError
 from qstransformer.export.folder import BUNDLED, find_model
-from qstransformer.runtime.encoder import QuestionEncoder
+from qstransformer.runtime.encoder import QuestionEncoder, pack
 from qstransformer.runtime.model import RuntimeModel, load_model, open_session
 
 logger = logging.getLogger(__name__)
@@ -132,12 +132,7 @@ class Matcher:
         return 0.5 + 0.5 * np.tanh(0.5 * margins)  # the sigmoid, without overflow
 
     def _run(self, output: str, rows: NDArray[np.int32]) -> NDArray[np.float32]:
-        """Run pairs of equal total length."""
-        places = rows.nonzero()
-        input_ids = rows[places].astype(np.int64).reshape(len(rows), -1)
-        token_type_ids = places[1].reshape(len(rows), -1)
-        feed = {"input_ids": input_ids, "token_type_ids": token_type_ids, "attention_mask": np.ones_like(input_ids)}
-        return self._session.run([output], feed)[0]
+        return self._session.run([output], pack(rows))[0]
 
 
 def available_cores() -> int:

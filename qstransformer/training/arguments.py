@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from transformers import HfArgumentParser, TrainingArguments
 
-from qstransformer.data.table import ReadOptions
+from qstransformer.data.options import ReadOptions
 from qstransformer.errors import InputError
 from qstransformer.training.presets import FINE_TUNING, PRESETS, STUDENT, Recipe
 

@@ -18,15 +18,27 @@ class TopicWords:
     """The rarer words of some questions: what they are about, as opposed to how they ask."""
 
     def __init__(self, questions: Sequence[str]) -> None:
-        words = {question: list(dict.fromkeys(rjieba.cut(question))) for question in questions}
-        counts = Counter(word for question in questions for word in words[question])
+        tagged = {question: dict(rjieba.tag(question)) for question in questions}
+        counts = Counter(word for question in questions for word in tagged[question])
         limit = max(TOPIC_WORD_SHARE * len(questions), 8)
-        self.all = [word for word, count in counts.items() if count <= limit and len(word) > 1 and word.isalnum()]
-        rare = set(self.all)
-        self.of = {question: [word for word in words[question] if word in rare] for question in questions}
+        self._tags = {
+            word: tag[0]
+            for words in tagged.values()
+            for word, tag in words.items()
+            if counts[word] <= limit and len(word) > 1 and word.isalnum()
+        }
+        self._by_tag: dict[str, list[str]] = {}
+        for word, tag in self._tags.items():
+            self._by_tag.setdefault(tag, []).append(word)
+        self._of = {question: [word for word in words if word in self._tags] for question, words in tagged.items()}
+        self.nouns = self._by_tag.get("n", []) + self._by_tag.get("e", [])  # "eng" tags Latin words
 
     def shared(self, pair: Pair) -> list[str]:
-        return [word for word in self.of[pair.first] if word in pair.second]
+        return [word for word in self._of[pair.first] if word in pair.second]
+
+    def like(self, word: str, rng: random.Random) -> str:
+        """Another topic word of the same part of speech."""
+        return rng.choice(self._by_tag[self._tags[word]])
 
 
 def replace_word(text: str, old: str, new: str) -> str:
@@ -54,7 +66,8 @@ def swapped(pairs: Sequence[Pair], rng: random.Random) -> Iterator[Pair]:
     words = TopicWords(questions_of(pairs))
     for pair in pairs:
         if shared := words.shared(pair):
-            yield swap_on_both_sides(pair, rng.choice(shared), rng.choice(words.all))
+            word = rng.choice(shared)
+            yield swap_on_both_sides(pair, word, words.like(word, rng))
 
 
 def obvious(pairs: Sequence[Pair], rng: random.Random) -> Iterator[Pair]:

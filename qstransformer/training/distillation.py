@@ -3,6 +3,7 @@
 import logging
 from collections import Counter
 from functools import cached_property, partial
+from itertools import product
 from pathlib import Path
 
 import datasets
@@ -29,7 +30,7 @@ from qstransformer.training.transfer import TransferSet
 
 logger = logging.getLogger(__name__)
 
-SHARDS = 16  # of the transfer set; a kill loses the scores of one at most
+SHARDS = 12  # of the transfer set; a kill loses the scores of one at most
 TEMPERATURE = 1.5
 CONTRAST_SHARE = 0.3  # contrast pairs for each transfer pair
 CERTAINTY = 0.98  # the target for a label that is known, on the scale of the teachers' softened scores
@@ -61,7 +62,10 @@ class Distillation:
             on_main_process(partial(self.build_shard, shard))
         if not self._transfer.is_dir():
             raise InputError("Distilling on several machines needs an --output_dir that all of them share.")
-        margins = np.mean([self.score(number) for number in range(len(self.teachers))], axis=0, dtype=np.float32)
+        for number in range(len(self.teachers)):
+            self.score(number)
+        readings = [[np.load(self._scores(shard, order)) for order in (0, 1)] for shard in range(SHARDS)]
+        margins = np.concatenate(readings, axis=1).mean(0, dtype=np.float32)
         transfer = datasets.concatenate_datasets([self._load("pairs", shard) for shard in range(SHARDS)])
         scored = transfer.remove_columns("label").add_column("label", expit(margins / TEMPERATURE))
         return datasets.concatenate_datasets([scored, *(self._load("known", shard) for shard in range(SHARDS))])
@@ -77,7 +81,9 @@ class Distillation:
         seed, size = self._arguments.seed * SHARDS + shard, -(-self._size // SHARDS)
         labelled = with_added_pairs(self._examples, ["implied"], self._arguments.seed)
         repeats = min(max(self._size // (8 * len(labelled)), 1), 4)
-        known = (labelled * repeats)[shard::SHARDS] + contrast_pairs(self._examples, int(CONTRAST_SHARE * size) + 1, seed)
+        known = (labelled * repeats)[shard::SHARDS] + contrast_pairs(
+            self._examples, int(CONTRAST_SHARE * size) + 1, seed
+        )
         with staged(path) as draft:
             to_dataset(self._transfer_set.sample(size, seed) or labelled[:1]).save_to_disk(draft / "pairs")
             softened = [Pair(p.first, p.second, CERTAINTY if p.label else 1 - CERTAINTY) for p in known]
@@ -86,20 +92,27 @@ class Distillation:
     def _load(self, part: str, shard: int) -> datasets.Dataset:
         return datasets.load_from_disk(self._transfer / str(shard) / part)
 
-    def score(self, number: int) -> NDArray[np.float16]:
-        """One teacher's log-odds for the transfer set. A lone teacher reads both orders; several take turns."""
-        paths = [self._transfer / self.teachers[number] / f"{shard}.npy" for shard in range(SHARDS)]
-        if missing := on_main_process(lambda: [shard for shard in range(SHARDS) if not paths[shard].exists()]):
+    def _reader(self, shard: int, order: int) -> int:
+        """Each pair is read in both orders. Teachers take turns, so more of them cost no more scoring."""
+        return (2 * shard + order) % len(self.teachers)
+
+    def _scores(self, shard: int, order: int) -> Path:
+        return self._transfer / self.teachers[self._reader(shard, order)] / f"{shard}-{order}.npy"
+
+    def score(self, number: int) -> None:
+        """Save one teacher's log-odds for its turns."""
+        turns = [turn for turn in product(range(SHARDS), (0, 1)) if self._reader(*turn) == number]
+        if missing := on_main_process(lambda: [turn for turn in turns if not self._scores(*turn).exists()]):
             model, collator = teacher.load_teacher(self.tune(number))
-            scorer = PairTrainer(model, teacher.stage_arguments(self._arguments, self._folder, eval_strategy="no"), collator)
-            for shard in missing:
+            arguments = teacher.stage_arguments(self._arguments, self._folder, eval_strategy="no")
+            scorer = PairTrainer(model, arguments, collator)
+            for shard, order in missing:
                 logger.info("Teacher %d scores part %d of %d.", number + 1, shard + 1, SHARDS)
                 pairs = self._load("pairs", shard)
-                orders = [pairs, pairs.rename_columns({"first": "second", "second": "first"})]
-                orders = orders if len(self.teachers) == 1 else [orders[number % 2]]
-                margins = np.mean([scorer.margins(order) for order in orders], axis=0)
-                on_main_process(partial(_save_scores, paths[shard], margins))
-        return np.concatenate([np.load(path) for path in paths])
+                margins = scorer.margins(
+                    pairs.rename_columns({"first": "second", "second": "first"}) if order else pairs
+                )
+                on_main_process(partial(_save_scores, self._scores(shard, order), margins))
 
     def tune(self, number: int) -> str | Path:
         """Where the tuned teacher is."""
@@ -109,7 +122,9 @@ class Distillation:
         if not on_main_process(folder.exists):
             logger.info("Fine-tuning teacher %d, %s.", number + 1, self._names[number])
             seed = self._arguments.seed + 100 * (number + 1)
-            teacher.tune_teacher(self._names[number], self._examples, self._arguments, self._run.teacher_epochs, seed, folder)
+            teacher.tune_teacher(
+                self._names[number], self._examples, self._arguments, self._run.teacher_epochs, seed, folder
+            )
         return folder
 
 

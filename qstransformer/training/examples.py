@@ -10,9 +10,10 @@ from scipy.sparse import coo_matrix
 from scipy.sparse.csgraph import connected_components
 
 from qstransformer.data.faq import Entry, is_faq, parse_faq
+from qstransformer.data.options import ReadOptions
 from qstransformer.data.pairs import Pair, parse_pairs, questions_of, require_both_labels
 from qstransformer.data.splits import describe_overlap, split_by_group, split_faq
-from qstransformer.data.table import ReadOptions, Table
+from qstransformer.data.table import Table
 from qstransformer.errors import InputError
 from qstransformer.runtime.retrieval import Retriever
 from qstransformer.training.arguments import RunArguments

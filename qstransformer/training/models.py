@@ -36,7 +36,9 @@ def new_model(vectors: KeyedVectors, tokenizer: QSTTokenizer, recipe: Recipe) ->
     if config.get("comparison") == "concatenate":
         config["hidden_size"] = 2 * vectors.vector_size
         if config["hidden_size"] % (heads := config["num_attention_heads"]):
-            raise InputError(f"This preset's {heads} heads can't share twice the vectors' {vectors.vector_size} numbers.")
+            raise InputError(
+                f"This preset's {heads} heads can't share twice the vectors' {vectors.vector_size} numbers."
+            )
     return QSTForSequenceClassification.from_word2vec(vectors, tokenizer, **config)
 
 

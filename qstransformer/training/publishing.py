@@ -50,7 +50,9 @@ def prepare_destination(arguments: TrainingArguments) -> tuple[HfApi, str] | Non
         raise InputError(f"The Hub repo {name} can't be created ({error}). Check `hf auth login`.") from None
 
 
-def publish(trainer: PairTrainer, record: dict[str, Any], calibration: list[Pair], repo: tuple[HfApi, str] | None) -> None:
+def publish(
+    trainer: PairTrainer, record: dict[str, Any], calibration: list[Pair], repo: tuple[HfApi, str] | None
+) -> None:
     arguments, model = trainer.args, trainer.accelerator.unwrap_model(trainer.model)
     folder = Path(str(arguments.output_dir)).resolve()
     with staged(folder) as draft:
@@ -61,7 +63,9 @@ def publish(trainer: PairTrainer, record: dict[str, Any], calibration: list[Pair
         export_graph(draft, draft / GRAPH, [(pair.first, pair.second) for pair in calibration])
         trainer.state.save_to_json(str(draft / "trainer_state.json"))
         write_json(draft / RECORD, record)
-        card = render_card(repo[1] if repo else folder.name, record, model.num_parameters(), tokenizer.max_question_length)
+        card = render_card(
+            repo[1] if repo else folder.name, record, model.num_parameters(), tokenizer.max_question_length
+        )
         (draft / "README.md").write_text(card, encoding="utf-8")
         files = [file.name for file in draft.iterdir()]
     logger.info("Saved the model to %s.", arguments.output_dir)

@@ -12,8 +12,8 @@ from gensim.models import KeyedVectors
 from scipy.special import expit
 from transformers import TrainingArguments, set_seed
 
+from qstransformer.data.options import ReadOptions
 from qstransformer.data.pairs import Pair, questions_of
-from qstransformer.data.table import ReadOptions
 from qstransformer.evaluation.metrics import pair_metrics
 from qstransformer.evaluation.thresholds import best_temperature, best_threshold
 from qstransformer.export.folder import find_model, saved_threshold, weights_hash
@@ -80,7 +80,7 @@ def train(run: RunArguments, options: ReadOptions, arguments: TrainingArguments,
     if base:
         results["validation_before"] = measure(examples.validation, saved_threshold(base, weights_hash(base)))
     trainer.fit(examples.train, examples.related, recipe, len(data), distillation and distillation.key, _digest(model))
-    threshold = recipe.threshold or _calibrate(trainer, examples.validation)
+    threshold = recipe.threshold or calibrate(trainer, examples.validation)
     results["validation"] = measure(examples.validation, threshold)
     if base:
         before, after = (results[name]["accuracy"] for name in ("validation_before", "validation"))
@@ -121,7 +121,7 @@ def _digest(model: torch.nn.Module) -> list[float]:
     return [round(weight.double().sum().item(), 3) for weight in model.parameters()]
 
 
-def _calibrate(trainer: PairTrainer, validation: list[Pair]) -> float:
+def calibrate(trainer: PairTrainer, validation: list[Pair]) -> float:
     """Fold the best temperature into the classifier, and return the best threshold."""
     labels, margins = [pair.label for pair in validation], trainer.margins(to_dataset(validation))
     temperature = best_temperature(labels, margins)

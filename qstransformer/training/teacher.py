@@ -3,14 +3,21 @@
 import random
 import shutil
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from gensim.models import KeyedVectors
-from transformers import AutoConfig, AutoModel, AutoModelForSequenceClassification, AutoTokenizer, TrainingArguments
-from transformers import set_seed
+from transformers import (
+    AutoConfig,
+    AutoModel,
+    AutoModelForSequenceClassification,
+    AutoTokenizer,
+    TrainingArguments,
+    set_seed,
+)
 
 from qstransformer.data.atomic import staged
 from qstransformer.data.pairs import Pair
@@ -18,7 +25,7 @@ from qstransformer.errors import InputError
 from qstransformer.training.augmentation import with_added_pairs
 from qstransformer.training.contrast import contrast_pairs
 from qstransformer.training.examples import Examples, normalizer
-from qstransformer.training.trainer import PairCollator, PairTrainer, on_main_process, to_dataset
+from qstransformer.training.trainer import PairTrainer, on_main_process, to_dataset
 
 MAX_LENGTH = 128  # tokens of a pair
 ADVERSARIAL_STEP = 0.15
@@ -36,10 +43,26 @@ def is_tuned(name: str) -> bool:
     return tuned
 
 
-def load_teacher(name: str | Path, **config: Any) -> tuple[Any, PairCollator]:
-    model = AutoModelForSequenceClassification.from_pretrained(name, use_safetensors=True, dtype=torch.float32, **config)
-    label_type = torch.int64 if model.config.num_labels == 2 else torch.float32
-    return model, PairCollator(AutoTokenizer.from_pretrained(name), MAX_LENGTH, label_type)
+@dataclass
+class TeacherCollator:
+    tokenizer: Any
+    label_type: torch.dtype
+
+    def __call__(self, rows: list[dict[str, Any]]) -> dict[str, torch.Tensor]:
+        firsts, seconds, labels = ([row[name] for row in rows] for name in ("first", "second", "label"))
+        encoded = self.tokenizer(firsts, seconds, padding=True, truncation=True, max_length=MAX_LENGTH)
+        inputs = {name: torch.from_numpy(np.array(values, np.int64)) for name, values in encoded.items()}
+        return inputs | {"labels": torch.tensor(labels).to(self.label_type)}
+
+
+def load_teacher(name: str | Path, **config: Any) -> tuple[Any, TeacherCollator]:
+    model = AutoModelForSequenceClassification.from_pretrained(
+        name, use_safetensors=True, dtype=torch.float32, **config
+    )
+    tokenizer = AutoTokenizer.from_pretrained(name)
+    if tokenizer("A", add_special_tokens=False)["input_ids"] == [tokenizer.unk_token_id]:
+        tokenizer = AutoTokenizer.from_pretrained(name, do_lower_case=True)  # bert-base-chinese knows no capitals
+    return model, TeacherCollator(tokenizer, torch.int64 if model.config.num_labels == 2 else torch.float32)
 
 
 def stage_arguments(arguments: TrainingArguments, folder: Path, **settings: Any) -> TrainingArguments:
@@ -48,7 +71,9 @@ def stage_arguments(arguments: TrainingArguments, folder: Path, **settings: Any)
     return replace(arguments, output_dir=str(folder), **neutral | settings)
 
 
-def tune_teacher(name: str, examples: Examples, arguments: TrainingArguments, epochs: float, seed: int, to: Path) -> None:
+def tune_teacher(
+    name: str, examples: Examples, arguments: TrainingArguments, epochs: float, seed: int, to: Path
+) -> None:
     """One epoch on the related pairs, if any, then the training pairs. Both are mixed with contrast pairs."""
     set_seed(seed)
     model, collator = load_teacher(name, num_labels=2)

@@ -17,17 +17,22 @@ from accelerate import PartialState
 from accelerate.utils import broadcast_object_list, gather_object
 from numpy.typing import NDArray
 from scipy.special import expit
-from transformers import EvalPrediction, PreTrainedTokenizerBase, Trainer, TrainerCallback, TrainingArguments
+from transformers import EvalPrediction, Trainer, TrainerCallback, TrainingArguments
 from transformers.trainer_pt_utils import LengthGroupedSampler
 
+from qstransformer.auto import QSTTokenizer
 from qstransformer.data.pairs import Pair
 from qstransformer.errors import InputError
 from qstransformer.evaluation.metrics import pair_metrics
+from qstransformer.runtime.encoder import QuestionEncoder, pack
 
 logger = logging.getLogger(__name__)
 Result = TypeVar("Result")
 
 RUN_MARK = "run.sha256"  # written into a checkpoint once it is whole
+_SETTINGS_THAT_MATTER = """seed data_seed learning_rate num_train_epochs max_steps per_device_train_batch_size optim
+optim_args gradient_accumulation_steps lr_scheduler_type lr_scheduler_kwargs warmup_steps weight_decay adam_beta1
+adam_beta2 adam_epsilon max_grad_norm label_smoothing_factor bf16 fp16 train_sampling_strategy"""
 _FEATURES = datasets.Features(
     {name: datasets.Value(kind) for name, kind in [("first", "string"), ("second", "string"), ("label", "float32")]}
 )
@@ -60,21 +65,18 @@ def margins_of(logits: NDArray[np.float32]) -> NDArray[np.float32]:
     return logits[:, 1] - logits[:, 0] if logits.shape[1] == 2 else logits[:, 0]
 
 
-@dataclass
 class PairCollator:
     """Tokenises each batch as it comes, so a large transfer set stays plain text on disk."""
 
-    tokenizer: PreTrainedTokenizerBase
-    max_length: int | None = None
-    label_type: torch.dtype = torch.float32
+    def __init__(self, tokenizer: QSTTokenizer) -> None:
+        self.tokenizer = tokenizer
+        backend = tokenizer.backend_tokenizer.to_str()
+        self._encoder = QuestionEncoder(backend, tokenizer.segmentation, tokenizer.max_question_length)
 
     def __call__(self, rows: list[dict[str, Any]]) -> dict[str, torch.Tensor]:
-        firsts, seconds, labels = ([row[name] for row in rows] for name in _FEATURES)
-        encoded = self.tokenizer(
-            firsts, seconds, padding=True, truncation=bool(self.max_length), max_length=self.max_length, verbose=False
-        )
-        tensors = {name: torch.from_numpy(np.array(values, np.int64)) for name, values in encoded.items()}
-        return tensors | {"labels": torch.tensor(labels).to(self.label_type)}
+        ids, _ = self._encoder.encode([row[side] for row in rows for side in ("first", "second")])
+        inputs = {name: torch.from_numpy(array) for name, array in pack(ids.reshape(len(rows), 2, -1)).items()}
+        return inputs | {"labels": torch.tensor([row["label"] for row in rows])}
 
 
 class PairMetrics(evaluate.Metric):
@@ -108,7 +110,7 @@ class PairTrainer(Trainer):
     the direction that hurts most (Miyato et al., 2017)."""
 
     def __init__(
-        self, model: Any, args: TrainingArguments, collator: PairCollator, adversarial_step: float = 0.0, **kwargs: Any
+        self, model: Any, args: TrainingArguments, collator: Any, adversarial_step: float = 0.0, **kwargs: Any
     ) -> None:
         super().__init__(
             model, args, collator, processing_class=collator.tokenizer, compute_metrics=_compute_metrics, **kwargs
@@ -142,7 +144,7 @@ class PairTrainer(Trainer):
     def fit(self, *identity: object) -> None:
         """Train, and continue from the last whole checkpoint of a run with this identity and these settings."""
         settings = self.args.to_dict()
-        run = fingerprint(identity, self.args.world_size, [settings[name] for name in _SETTINGS_THAT_MATTER])
+        run = fingerprint(identity, self.args.world_size, [settings[name] for name in _SETTINGS_THAT_MATTER.split()])
         self.add_callback(_MarkCheckpoints(run))
         marks = Path(str(self.args.output_dir)).glob(f"checkpoint-*/{RUN_MARK}")
         own = [mark.parent for mark in marks if mark.read_text() == run]
@@ -167,11 +169,6 @@ class PairTrainer(Trainer):
         if not np.isfinite(logits).all():
             raise InputError("Training diverged: the model's scores are not numbers. Lower --learning_rate.")
         return margins_of(logits)[np.argsort(order)]
-
-
-_SETTINGS_THAT_MATTER = """seed data_seed learning_rate num_train_epochs max_steps per_device_train_batch_size optim
-optim_args gradient_accumulation_steps lr_scheduler_type lr_scheduler_kwargs warmup_steps weight_decay adam_beta1
-adam_beta2 adam_epsilon max_grad_norm label_smoothing_factor bf16 fp16 train_sampling_strategy""".split()
 
 
 def _lengths(pairs: datasets.Dataset) -> NDArray[np.int64]:

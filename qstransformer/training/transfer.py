@@ -40,7 +40,9 @@ class _Source:
         pair = rng.choice(self.pairs)
         shared = self.words.shared(pair)
         for word in rng.sample(shared, min(len(shared), rng.choice([0, 1, 1, 2, 3]))):
-            pair = swap_on_both_sides(pair, word, rng.choice(self.words.all) if rng.random() < 0.7 else lexicon().name(rng))
+            pair = swap_on_both_sides(
+                pair, word, self.words.like(word, rng) if rng.random() < 0.75 else lexicon().name(rng)
+            )
         return pair.first, pair.second
 
     def neighbours(self, rng: random.Random) -> tuple[str, str]:

@@ -1,0 +1,5 @@
+"""`python -m qstransformer` is `qst`."""
+
+from qstransformer.app.cli import main
+
+main()
