@@ -48,5 +48,5 @@ def write_text(destination: str | Path, text: str) -> None:
         draft.write_text(text, encoding="utf-8")
 
 
-def write_json(destination: str | Path, content: Any) -> None:
-    write_text(destination, json.dumps(content, ensure_ascii=False, indent=2) + "\n")
+def write_json(destination: str | Path, content: Any, indent: int | None = 2) -> None:
+    write_text(destination, json.dumps(content, ensure_ascii=False, indent=indent) + "\n")

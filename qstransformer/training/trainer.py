@@ -141,6 +141,9 @@ class PairTrainer(Trainer):
         batch_size = self.args.train_batch_size * self.args.gradient_accumulation_steps
         return LengthGroupedSampler(batch_size, lengths=_lengths(train_dataset or self.train_dataset).tolist())
 
+    def _get_eval_sampler(self, eval_dataset: Any) -> None:
+        """In order. `Trainer` would shuffle predictions too when it groups by length."""
+
     def fit(self, *identity: object) -> None:
         """Train, and continue from the last whole checkpoint of a run with this identity and these settings."""
         settings = self.args.to_dict()
