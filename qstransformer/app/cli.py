@@ -59,9 +59,9 @@ def build_parser() -> argparse.ArgumentParser:
     evaluate.add_argument("--precision", type=_fraction, help="find the threshold that reaches this precision")
     evaluate.add_argument("--save", action="store_true", help="save that threshold with --model, or with --index")
 
-    export = command("export", "Write a model's ONNX graph.")
+    export = command("export", "Bring a model's ONNX graph up to date with its weights.")
     export.add_argument("folder", nargs="?", help="the model; the same as --model")
-    export.add_argument("--output", metavar="ONNX", help="default: model.onnx in the model's folder")
+    export.add_argument("--output", metavar="DIR", help="a folder for a whole copy (default: the model's own)")
     export.add_argument("--calibration_file", metavar="PAIRS", help="typical pairs; with them the graph is int8")
 
     index = command("index", "Build a search index from an FAQ or a list of questions.")

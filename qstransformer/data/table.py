@@ -17,6 +17,10 @@ logger = logging.getLogger(__name__)
 Parsed = TypeVar("Parsed")
 
 
+def _visible(text: str) -> bool:
+    return any(character.isprintable() and not character.isspace() for character in text)
+
+
 class BadRow(Exception):
     """Why one row can't be used. `Table.parse` adds the place."""
 
@@ -98,7 +102,7 @@ class Table:
         """The checked question in one cell of a row."""
         self.check_width(cells)
         text = text_of(cells[column])
-        if not text.strip("\u200b\u200c\u200d\u2060\ufeff "):
+        if not (text.isprintable() and text or _visible(text)):
             raise BadRow(f"the question in column {text_of(self.header[column])!r} is empty")
         if len(text) > MAX_FIELD_LENGTH:
             raise BadRow(f"a question is over the limit of {MAX_FIELD_LENGTH:,} characters")

@@ -22,7 +22,7 @@ def find_model(name: str | Path, revision: str | None = None) -> Path:
         from huggingface_hub import snapshot_download
 
         try:
-            patterns = ["*.json", WEIGHTS, GRAPH]
+            patterns = ["*.json", "README.md", WEIGHTS, GRAPH]
             folder = Path(
                 snapshot_download(str(name), revision=revision, allow_patterns=patterns, ignore_patterns="*/*")
             )
@@ -61,6 +61,12 @@ def file_hash(path: Path) -> str:
 
 def weights_hash(folder: Path) -> str:
     return file_hash(folder / WEIGHTS)
+
+
+def graph_for(weights: str, path: Path) -> bytes | None:
+    """The graph, if it was exported from the weights of this hash. That comes last in it, so a cut-off file fails."""
+    graph = path.read_bytes() if path.is_file() else b""
+    return graph if weights.encode() in graph[-256:] else None
 
 
 def save_threshold(folder: Path, threshold: float) -> None:

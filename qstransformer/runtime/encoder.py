@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
+from qstransformer.errors import MAX_FIELD_LENGTH, InputError
 from text_qst import SEPARATOR, Segmentation, cut, segment, stands_alone
 
 _UNSEEN, _NEEDS_TOKENIZER = 0, -1
@@ -21,6 +22,18 @@ def pack(rows: NDArray[np.int32]) -> dict[str, NDArray[np.int64]]:
     input_ids, token_type_ids = np.zeros((2, *mask.shape), np.int64)
     input_ids[mask], token_type_ids[mask] = rows[places], places[1]
     return {"input_ids": input_ids, "token_type_ids": token_type_ids, "attention_mask": mask.astype(np.int64)}
+
+
+def _check(questions: Sequence[str]) -> None:
+    try:
+        if max(map(str.__len__, questions)) > MAX_FIELD_LENGTH:
+            raise InputError(f"A question is over the limit of {MAX_FIELD_LENGTH:,} characters.")
+        "".join(questions).encode()
+    except TypeError:
+        culprit = next(question for question in questions if not isinstance(question, str))
+        raise InputError(f"Expected a question as a string, and got {culprit!r:.80}.") from None
+    except UnicodeError:
+        raise InputError("A question is not valid Unicode: it holds half of a surrogate pair.") from None
 
 
 class QuestionEncoder:
@@ -45,6 +58,7 @@ class QuestionEncoder:
 
     def encode(self, questions: Sequence[str]) -> tuple[NDArray[np.int32], NDArray[np.bool_]]:
         """One row of ids for each question, with its [SEP] and padded with 0, and which questions were cut."""
+        _check(questions)
         rows = np.zeros((len(questions), self._max_length + 1), np.int32)
         was_cut = np.zeros(len(questions), bool)
         rest: Sequence[int] = range(len(questions))

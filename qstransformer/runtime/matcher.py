@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Sized
 from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple, Self
@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from qstransformer.errors import MAX_FIELD_LENGTH, InputError
+from qstransformer.errors import InputError
 from qstransformer.export.folder import BUNDLED, find_model
 from qstransformer.runtime.encoder import QuestionEncoder, pack
 from qstransformer.runtime.model import RuntimeModel, load_model, open_session
@@ -88,12 +88,20 @@ class Matcher:
         """Both questions' tokens, each ending in [SEP], and the interactive attention between them."""
         if len(self._session.get_outputs()) == 1:
             raise InputError("This model was built without interactive attention, so it has no alignment.")
-        rows, shortened = self._encode([(first, second)])
-        if not rows[:, :, 1].all():
-            raise InputError("A question is empty.")
-        self.report_cut(shortened)
+        self.check([first, second])
+        rows, _ = self._encode([(first, second)])
         tokens = [[self.encoder.backend.id_to_token(n) for n in row if n] for row in rows[0].tolist()]
         return Alignment(tokens[0], tokens[1], self._run("alignment", rows)[0, : len(tokens[0]), len(tokens[0]) :])
+
+    def check(self, questions: Sequence[str]) -> None:
+        """Raise for what `predict` would refuse, and report how many questions it would cut."""
+        shortened = 0
+        for start in range(0, len(questions), CHUNK_PAIRS):
+            rows, was_cut = self.encoder.encode(questions[start : start + CHUNK_PAIRS])
+            if not rows[:, 1].all():
+                raise InputError(f"Question {start + rows[:, 1].argmin() + 1} is empty.")
+            shortened += int(was_cut.sum())
+        self.report_cut(shortened)
 
     def _encode(self, pairs: list[Any]) -> tuple[NDArray[np.int32], int]:
         """Token ids of shape (pairs, 2, cap + 1), and how many questions were cut."""
@@ -101,15 +109,11 @@ class Matcher:
             questions = [question for first, second in pairs for question in (first, second)]
             if {str, dict} & set(map(type, pairs)):
                 raise TypeError
-            too_long = max(map(str.__len__, questions)) > MAX_FIELD_LENGTH
-            "".join(questions).encode()
         except (TypeError, ValueError):
-            culprit = next(pair for pair in pairs if not _is_pair(pair))
-            raise InputError(f"Expected pairs of Unicode strings, as in [(a, b)], and got {culprit!r:.80}.") from None
-        if too_long:
-            raise InputError(f"A question is over the limit of {MAX_FIELD_LENGTH:,} characters.")
+            culprit = next(p for p in pairs if isinstance(p, str | dict) or not isinstance(p, Sized) or len(p) != 2)
+            raise InputError(f"Expected pairs of questions, as in [(a, b)], and got {culprit!r:.80}.") from None
         rows, was_cut = self.encoder.encode(questions)
-        return rows.reshape(len(pairs), 2, -1), np.count_nonzero(was_cut)
+        return rows.reshape(len(pairs), 2, -1), int(np.count_nonzero(was_cut))
 
     def _score(self, rows: NDArray[np.int32]) -> NDArray[np.float32]:
         margins = np.empty(len(rows), np.float32)
@@ -137,12 +141,6 @@ class Matcher:
 
 def available_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
-def _is_pair(pair: Any) -> bool:
-    if isinstance(pair, str | dict) or not hasattr(pair, "__len__") or len(pair) != 2:
-        return False
-    return all(isinstance(text, str) and text.encode(errors="replace").decode() == text for text in pair)
 
 
 def _in_fixed_order(rows: NDArray[np.int32]) -> NDArray[np.int32]:

@@ -41,7 +41,7 @@ def load_model(folder: Path) -> RuntimeModel:
     config, tokenizer = saved.read_json(folder / saved.CONFIG), saved.read_json(folder / saved.TOKENIZER_CONFIG)
     weights = saved.weights_hash(folder)
     return RuntimeModel(
-        graph=_graph_for(weights, folder / saved.GRAPH) or _cached_graph(weights, folder),
+        graph=saved.graph_for(weights, folder / saved.GRAPH) or _cached_graph(weights, folder),
         tokenizer=(folder / saved.TOKENIZER).read_text(encoding="utf-8"),
         segmentation="words" if tokenizer["segments_words"] else "characters",
         max_question_length=tokenizer["question_length"],
@@ -51,17 +51,11 @@ def load_model(folder: Path) -> RuntimeModel:
     )
 
 
-def _graph_for(weights: str, path: Path) -> bytes | None:
-    """The graph, if it was exported from these weights. Its metadata comes last, so a cut-off file fails too."""
-    graph = path.read_bytes() if path.is_file() else b""
-    return graph if weights.encode() in graph else None
-
-
 def _cached_graph(weights: str, folder: Path) -> bytes:
     from huggingface_hub import cached_assets_path
 
     path = cached_assets_path("qstransformer", "graphs") / f"{weights}.onnx"
-    if not _graph_for(weights, path):
+    if not saved.graph_for(weights, path):
         try:
             from qstransformer.export.graph import export_graph
         except ImportError as error:

@@ -6,11 +6,18 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
+from scipy.special import expit, logit
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sparse_dot_topn import sp_matmul_topn
 
 POSTINGS_PER_NEIGHBOUR_QUERY = 3000
+COSINE_WEIGHT, NEUTRAL_COSINE = 5.0, 0.5
 _CHUNK = 4096
+
+
+def match_scores(scores: NDArray[np.float32], cosines: NDArray[np.float32]) -> NDArray[np.float64]:
+    """The model's scores for a query's candidates, moved by how much of its wording each one shares."""
+    return expit(logit(scores.astype(float).clip(1e-7, 1 - 1e-7)) + COSINE_WEIGHT * (cosines - NEUTRAL_COSINE))
 
 
 class Retriever:
