@@ -21,12 +21,11 @@ def dedupe(questions: Sequence[str], matcher: Matcher, threshold: float | None =
     """
     matcher.check(questions)
     firsts: dict[str, int] = {}
-    normalize = matcher.encoder.backend.normalizer.normalize_str
-    same_text = [firsts.setdefault(" ".join(normalize(text).split()), n) for n, text in enumerate(questions)]
+    same_text = [firsts.setdefault(" ".join(matcher.normalize(text).split()), n) for n, text in enumerate(questions)]
     positions = list(firsts.values())
     texts = [questions[n] for n in positions]
     groups = _Groups(texts, matcher, matcher.threshold if threshold is None else threshold)
-    nearest = Retriever(texts, normalize).neighbours(NEIGHBOURS)
+    nearest = Retriever(texts, matcher.normalize).neighbours(NEIGHBOURS)
     groups.join(list({(min(n, m), max(n, m)): None for n, others in enumerate(nearest) for m in others}))
     representative = {positions[n]: positions[m] for n, m in groups.representatives().items()}
     return [representative[n] for n in same_text]

@@ -43,7 +43,10 @@ class QuestionEncoder:
     """
 
     def __init__(self, tokenizer_json: str, segmentation: Segmentation, max_length: int) -> None:
-        self.backend = Tokenizer.from_str(tokenizer_json)
+        try:
+            self.backend = Tokenizer.from_str(tokenizer_json)
+        except Exception as error:  # the only class that `tokenizers` raises
+            raise InputError(f"The model's tokenizer.json is damaged ({error}).") from None
         self.backend.no_padding()  # a tokenizer is saved with the settings of its last call
         self.backend.no_truncation()
         self.backend.encode_special_tokens = True

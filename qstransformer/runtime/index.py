@@ -56,8 +56,7 @@ class QuestionIndex:
             raise InputError("Expected a list of questions or entries. To index a file, pass `read_faq(path)`.")
         index = cls(matcher or Matcher.from_pretrained(), threshold)
         index.add(questions)
-        index.prepare()
-        return index
+        return index.prepare()
 
     def __len__(self) -> int:
         return len(self._entries)
@@ -111,10 +110,13 @@ class QuestionIndex:
         remaining, least = iter(queries), self.threshold if threshold is None else threshold
         while chunk := list(islice(remaining, _QUERIES_AT_A_TIME)):
             self.matcher.check(chunk)
-            yield from self._search(chunk, top_k, least) if self._entries else ([] for _ in chunk)
+            yield from self._search(chunk, top_k, least)
 
     def _search(self, queries: list[str], top_k: int, threshold: float) -> Iterator[list[Hit]]:
-        wordings, owners, retriever = self.prepare()
+        if (lookup := self.prepare()._lookup) is None:
+            yield from ([] for _ in queries)
+            return
+        wordings, owners, retriever = lookup
         found = retriever.search(queries, max(CANDIDATES, 3 * top_k))
         pairs = [(query, wordings[n]) for query, (numbers, _) in zip(queries, found, strict=True) for n in numbers]
         cosines = np.concatenate([cosines for _, cosines in found])
@@ -130,15 +132,13 @@ class QuestionIndex:
                 )
             yield list(hits.values())[:top_k]
 
-    def prepare(self) -> _Lookup:
+    def prepare(self) -> Self:
         """Bring the retriever up to date now. The next search would do it otherwise."""
-        if self._lookup is None:
+        if self._entries and self._lookup is None:
             wordings = [text for entry in self._entries.values() for text in entry.wordings]
             owners = [entry for entry in self._entries.values() for _ in entry.wordings]
-            self._lookup = _Lookup(
-                wordings, owners, Retriever(wordings, self.matcher.encoder.backend.normalizer.normalize_str)
-            )
-        return self._lookup
+            self._lookup = _Lookup(wordings, owners, Retriever(wordings, self.matcher.normalize))
+        return self
 
     def save(self, path: str | Path) -> None:
         """Write a folder that holds the model too, so that it needs nothing else."""

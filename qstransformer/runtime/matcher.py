@@ -38,6 +38,7 @@ class Matcher:
         self.threshold = model.threshold
         self.threads = threads
         self.encoder = QuestionEncoder(model.tokenizer, model.segmentation, model.max_question_length)
+        self.normalize = self.encoder.backend.normalizer.normalize_str
         self._session = open_session(model.graph)
 
     @classmethod

@@ -39,6 +39,8 @@ def open_session(graph: bytes) -> onnxruntime.InferenceSession:
 
 def load_model(folder: Path) -> RuntimeModel:
     config, tokenizer = saved.read_json(folder / saved.CONFIG), saved.read_json(folder / saved.TOKENIZER_CONFIG)
+    if "question_length" not in tokenizer:
+        raise InputError(f"{folder / saved.TOKENIZER_CONFIG} is damaged, or not a QSTTokenizer's.")
     weights = saved.weights_hash(folder)
     return RuntimeModel(
         graph=saved.graph_for(weights, folder / saved.GRAPH) or _cached_graph(weights, folder),

@@ -23,7 +23,7 @@ DEFAULT = Recipe(
     word2vec={"vector_size": 64, "sg": 1, "min_count": 2, "epochs": 20},
     config={},
     arguments={
-        "num_train_epochs": 4,
+        "num_train_epochs": 3,
         "per_device_train_batch_size": 64,
         "learning_rate": 2e-3,
         "warmup_steps": 0.1,

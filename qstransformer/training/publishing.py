@@ -1,6 +1,7 @@
 """Writing the finished model folder, and pushing it."""
 
 import logging
+import shutil
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ from hub_card import credit, render_card
 from qstransformer.data.atomic import staged, write_json
 from qstransformer.data.pairs import Pair
 from qstransformer.errors import InputError
-from qstransformer.export.folder import GRAPH, read_json, save_threshold
+from qstransformer.export.folder import CONFIG, GRAPH, WEIGHTS, read_json, save_threshold
 from qstransformer.export.graph import export_graph
 from qstransformer.training.arguments import RunArguments
 from qstransformer.training.trainer import PairTrainer
@@ -57,6 +58,7 @@ def publish(
     folder = Path(str(arguments.output_dir)).resolve()
     with staged(folder) as draft:
         model.save_pretrained(draft)
+        shutil.copymode(draft / CONFIG, draft / WEIGHTS)  # safetensors makes it private to its owner
         tokenizer: Any = trainer.processing_class
         tokenizer.save_pretrained(draft)
         save_threshold(draft, record["results"]["validation"]["threshold"])

@@ -144,6 +144,15 @@ class PairTrainer(Trainer):
     def _get_eval_sampler(self, eval_dataset: Any) -> None:
         """In order. `Trainer` would shuffle predictions too when it groups by length."""
 
+    def get_test_dataloader(self, test_dataset: Any) -> Any:
+        drops, self.args.dataloader_drop_last = self.args.dataloader_drop_last, False  # every pair gets a score
+        loader = super().get_test_dataloader(test_dataset)
+        self.args.dataloader_drop_last = drops
+        return loader
+
+    def get_eval_dataloader(self, eval_dataset: Any = None) -> Any:
+        return self.get_test_dataloader(eval_dataset or self.eval_dataset)
+
     def fit(self, *identity: object) -> None:
         """Train, and continue from the last whole checkpoint of a run with this identity and these settings."""
         settings = self.args.to_dict()
