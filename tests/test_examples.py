@@ -62,7 +62,7 @@ def test_the_wheel_holds_a_whole_bundled_model_and_runs_by_itself(tmp_path):
     bundled = site / "qstransformer" / "bundled"
     assert {path.name for path in bundled.glob("*.py")} == {path.name for path in site.glob("*.py")} != set()
     assert sum(path.stat().st_size for path in bundled.iterdir()) <= 10_000_000
-    script = "import hub_card, qstransformer as q; print(q.__file__, hub_card.__file__, q.Matcher.from_pretrained().threshold)"
+    script = "import hub_card, qstransformer as q; print(q, hub_card, q.Matcher.from_pretrained())"
     assert python("-c", script, env={"PYTHONPATH": str(site)}, cwd=tmp_path).stdout.count(str(site)) == 2
 
 

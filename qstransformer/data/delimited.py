@@ -22,9 +22,13 @@ def delimited_rows(
 
 def _choose_delimiter(name: str, sample: list[str], is_header: Callable[[list[str]], bool], prose: bool) -> str:
     readings = {mark: [cells for _, cells in _split(name, sample, mark) if any(cells)] for mark in "\t,;|"}
-    for mark, rows in readings.items():
-        if any(len(cells) > 1 and is_header(cells) for cells in rows):
-            return mark
+    # The reading that shows the most usual column names in one row.
+    names = {
+        mark: max((sum(is_header([cell]) for cell in cells) for cells in rows[:20] if len(cells) > 1), default=0)
+        for mark, rows in readings.items()
+    }
+    if any(names.values()):
+        return max(names, key=names.__getitem__)
     if prose or any(is_header(cells) for cells in readings["\t"][:5]):
         return "\t"
 

@@ -137,7 +137,8 @@ def contrast_pairs(examples: Examples, count: int, seed: int) -> list[Pair]:
     pairs: list[Pair] = []
     while len(pairs) < count:
         templated = len(pairs) < TEMPLATED_SHARE * count
-        if pair := templated_pair(editor.words.nouns, rng) if templated else editor.pair():
+        pair = templated_pair(editor.words.nouns, rng) if templated else editor.pair()
+        if pair and (pair.label or pair.first != pair.second):
             first, second = rng.sample(pair[:2], 2)
             pairs.append(Pair(_decorated(first, rng), _decorated(second, rng), pair.label))
     return pairs

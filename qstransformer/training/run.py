@@ -30,6 +30,7 @@ from qstransformer.training.vectors import read_text, read_word2vec, train_word2
 
 logger = logging.getLogger(__name__)
 
+SMALLEST_EPOCH = 3000  # pairs; a small set is repeated, with new added pairs, or training would end before it learns
 REHEARSED_PAIRS = 8000  # at least; as many as the other training pairs if those are more
 
 
@@ -111,6 +112,8 @@ def _vectors(
 
 def _labelled_data(examples: Examples, recipe: Recipe, rehearse: bool, seed: int) -> datasets.Dataset:
     pairs = with_added_pairs(examples, recipe.added_pairs, seed)
+    for repeat in range(1, SMALLEST_EPOCH // len(pairs) if recipe.added_pairs else 0):
+        pairs += with_added_pairs(examples, recipe.added_pairs, seed + repeat)
     if rehearse:  # a model that learned from contrast pairs would forget them
         pairs += contrast_pairs(examples, max(REHEARSED_PAIRS, len(pairs)), seed)
     return to_dataset(pairs)
