@@ -40,13 +40,14 @@ class OnnxBert:
     def _export(self, name: str, graph: Path) -> None:
         model = AutoModelForSequenceClassification.from_pretrained(name, attn_implementation="eager").eval()
         example = self.tokenizer(["一", "二三"], ["四", "五"], padding=True, return_tensors="pt")
+        heads, width = model.config.num_attention_heads, model.config.hidden_size
         plain = graph.with_suffix(".fp32")
         plain.parent.mkdir(parents=True, exist_ok=True)
         with warnings.catch_warnings(action="ignore"):
             axes = {name: {0: "batch", 1: "length"} for name in INPUTS}
             arguments = tuple(example[name] for name in INPUTS)
             torch.onnx.export(model, arguments, plain, input_names=INPUTS, dynamic_axes=axes, dynamo=False)
-        optimize_model(str(plain), "bert", opt_level=0).save_model_to_file(str(plain))
+        optimize_model(str(plain), "bert", heads, width, opt_level=0).save_model_to_file(str(plain))
         quantize_dynamic(
             plain,
             graph,

@@ -1,9 +1,10 @@
 """One run: split, train, measure."""
 
+import json
 import random
 import shutil
 import time
-from dataclasses import replace
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -40,7 +41,8 @@ class Data(NamedTuple):
 
 def identity(run: Run, data: Data) -> str:
     """Saved results stand only for these settings and these pairs."""
-    return fingerprint(run.protocol, replace(run.variant, name=""), run.seed, data)
+    settings = json.dumps(asdict(replace(run.variant, name="")), sort_keys=True)
+    return fingerprint(run.protocol, settings, run.seed, data.train if run.protocol == "tuning" else data)
 
 
 def split(run: Run, data: Data) -> Examples:

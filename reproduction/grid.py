@@ -52,7 +52,7 @@ class Grid:
 
         def section(title: str) -> list[Variant]:
             for name, changes in data.get(title, {}).items():
-                known[name] = known[changes.get("from", "paper")].changed(name, changes)
+                known.setdefault(name, known[changes.get("from", "paper")].changed(name, changes))
             return [known[name] for name in data.get(title, {})]
 
         self.models, self.choices, self.ladder = section("models"), section("choices"), section("ladder")
