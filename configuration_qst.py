@@ -24,6 +24,8 @@ class QSTConfig(PreTrainedConfig):
             its own alignment, so all widths stay the same.
         comparison: `"concatenate"` joins a token a and its alignment c as [a; c] [4, 5]. `"project"` maps
             [a; a - c; a * c] to `hidden_size`, along with whether the other question holds the same token.
+        order_features: With `"project"`, also tell each token how far from its own position its alignment lies, and
+            how much more often it stands in its own question. These show swapped names, and 60 against 600.
         num_cross_heads: How many of each layer's heads attend to the other question instead of their own.
         norm_first: Normalise before each sublayer, instead of after its residual sum [11, 13].
         max_position_embeddings: The most tokens in one question, with its `[SEP]`.
@@ -46,6 +48,7 @@ class QSTConfig(PreTrainedConfig):
     local_context: bool = True
     interactive_attention: bool = True
     comparison: Literal["project", "concatenate"] = "project"
+    order_features: bool = False
     hidden_size: int = 128
     num_hidden_layers: int = 2
     num_attention_heads: int = 4
@@ -68,7 +71,7 @@ class QSTConfig(PreTrainedConfig):
 
     def __post_init__(self, **kwargs: Any) -> None:
         check_format_version(self.format_version)
-        if self.id2label is None and kwargs.get("num_labels", 2) == 2:
+        if self.id2label is None and kwargs.get("num_labels", 2) == 2:  # type: ignore[has-type]
             self.id2label, self.label2id = {0: "different", 1: "similar"}, {"different": 0, "similar": 1}
         super().__post_init__(**kwargs)
         # Saving one class would list that class alone, and a folder should load through all of them.

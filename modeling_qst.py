@@ -75,9 +75,10 @@ class QSTInteraction(nn.Module):
 
     def __init__(self, config: QSTConfig) -> None:
         super().__init__()
-        self.attends = config.interactive_attention
+        self.attends, self.order_features = config.interactive_attention, config.order_features
+        feature_size = 3 * config.embedding_size + 1 + 2 * config.order_features
         projects = config.comparison == "project"
-        self.projection = nn.Linear(3 * config.embedding_size + 1, config.hidden_size) if projects else None
+        self.projection = nn.Linear(feature_size, config.hidden_size) if projects else None
 
     def forward(self, states: Tensor, input_ids: Tensor, layout: QSTLayout) -> tuple[Tensor, Tensor | None]:
         alignment = (states @ states.transpose(1, 2) + layout.other_bias).softmax(-1) if self.attends else None
@@ -85,8 +86,13 @@ class QSTInteraction(nn.Module):
         if self.projection is None:
             return torch.cat([states, aligned], dim=-1), alignment
         same_token = (input_ids[:, :, None] == input_ids[:, None]).to(states.dtype)
-        shared = (same_token + layout.other_bias).amax(-1, keepdim=True).relu()
-        features = [states, states - aligned, states * aligned, shared if self.attends else torch.zeros_like(shared)]
+        marks = (same_token + layout.other_bias).amax(-1, keepdim=True).relu()  # the other question holds it too
+        if self.order_features:
+            side = (layout.members[:, 0] - layout.members[:, 1])[..., None]
+            position = layout.positions[..., None].to(states.dtype)
+            shift = position if alignment is None else alignment @ position - position
+            marks = torch.cat([marks, 2 * (same_token @ side * side).clamp(-2, 2), (shift / 2).clamp(-4, 4)], dim=-1)
+        features = [states, states - aligned, states * aligned, marks if self.attends else torch.zeros_like(marks)]
         return self.projection(torch.cat(features, dim=-1)), alignment
 
 

@@ -31,7 +31,9 @@ def check_format_version(version: int) -> None:
 def build_backend(tokens: Iterable[str]) -> Tokenizer:
     """All that `tokenizer.json` holds: normalisation, the vocabulary, byte fallback and the pair template."""
     backend = Tokenizer(vocabulary_model([*RESERVED_TOKENS, *tokens]))
-    backend.normalizer = normalizers.Precompiled(_character_map())
+    backend.normalizer = normalizers.Sequence(
+        [normalizers.Replace("\0", ""), normalizers.Precompiled(_character_map())]
+    )
     # A run of cased letters is one word. Spaces only part words, so a stray one changes nothing.
     backend.pre_tokenizer = pre_tokenizers.Split(Regex(r"\p{Ll}+|[^\p{Ll} ]+"), "removed", invert=True)
     backend.post_processor = processors.TemplateProcessing(

@@ -76,7 +76,7 @@ def minilm() -> Any:
 
 class MiniLmVectors:
     def __init__(self, texts: Sequence[str] = ()) -> None:
-        self.vectors = self.embed(texts) if texts else None
+        self.vectors = self.embed(texts)
 
     def embed(self, texts: Sequence[str]) -> Any:
         return minilm().encode(list(texts), batch_size=64, normalize_embeddings=True)

@@ -44,12 +44,12 @@ def index(flags: Any) -> None:
             ]
         )
         dense.vectors = np.resize(dense.vectors, (size, dense.vectors.shape[1]))
-        peers = {
+        peers: dict[str, tuple[float, Any]] = {
             "MiniLM": (sample_seconds * size / MINILM_SAMPLE, dense),
             "TF-IDF": timed(TfIdfVectors, questions[:size]),
         }
         for name, (seconds, peer) in peers.items():
-            latency = median_seconds(lambda query, peer=peer: peer.cosines([query]).argmax(), queries)
+            latency = median_seconds(peer.cosines, ([query] for query in queries))
             rows.append([name, size, f"{seconds:.1f}", f"{1000 * latency:.1f}", ""])
     show(["index", "questions", "build, s", "one query, ms", "cold `qst search`"], rows)
 

@@ -1,8 +1,9 @@
 """Search and dedupe beside TF-IDF and MiniLM, for quality: `python -m benchmarks.search DATA`."""
 
 import random
-from collections.abc import Callable, Sequence
-from itertools import combinations
+from collections.abc import Sequence
+from itertools import combinations, product
+from typing import Any
 
 import bm25s
 import numpy as np
@@ -18,7 +19,7 @@ from qstransformer.runtime.index import CANDIDATES, DEFAULT_THRESHOLD
 from qstransformer.runtime.retrieval import Retriever
 from qstransformer.training.examples import paraphrase_groups
 
-PEERS = {"TF-IDF": TfIdfVectors, "MiniLM": MiniLmVectors}
+PEERS: dict[str, Any] = {"TF-IDF": TfIdfVectors, "MiniLM": MiniLmVectors}
 
 
 def task(pairs: Sequence[Pair]) -> tuple[list[str], dict[str, set[str]]]:
@@ -81,13 +82,12 @@ def dedupe_scores(pairs: Sequence[Pair], matcher: Matcher) -> dict[str, float]:
     scores = {"qstransformer": pairwise_f1(truth, dedupe(questions, matcher))}
     for name, peer in PEERS.items():
         distances = 1 - peer(questions).cosines(questions)
-        cluster: Callable[[str, float], Sequence[int]] = lambda linkage, limit, d=distances: AgglomerativeClustering(  # noqa: E731
-            None, metric="precomputed", linkage=linkage, distance_threshold=limit
-        ).fit_predict(d)
         limits = [0.04, 0.06, 0.08, 0.1, 0.12, 0.15, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7]
-        scores[name] = max(
-            pairwise_f1(truth, cluster(kind, limit)) for kind in ("average", "complete") for limit in limits
+        clusterings = (
+            AgglomerativeClustering(None, metric="precomputed", linkage=linkage, distance_threshold=limit)
+            for linkage, limit in product(("average", "complete"), limits)
         )
+        scores[name] = max(pairwise_f1(truth, clustering.fit_predict(distances)) for clustering in clusterings)
     return scores
 
 

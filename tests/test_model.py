@@ -6,11 +6,11 @@ from hypothesis import strategies as st
 from transformers import AutoModel, AutoModelForSequenceClassification, Trainer, TrainingArguments
 
 from qstransformer import QSTConfig, QSTForSequenceClassification
-from qstransformer.training.presets import PAPER
+from qstransformer.training.presets import PAPER, STUDENT
 
 SHAPES = {
     "default": {},
-    "cross heads": {"num_cross_heads": 2},
+    "student": STUDENT.config,
     "paper": PAPER.config | {"hidden_size": 24, "intermediate_size": 16, "pooled_size": 8},
     "flatten": {"pooling": "flatten"},
 }

@@ -57,7 +57,7 @@ def annotate(
             while (rows := list(islice(source, chunk_size))) or last:
                 inputs = list(map(read, rows))
                 good = [given for given in inputs if not isinstance(given, str)]
-                future = pool.submit(work if good else list, good)
+                future = pool.submit(lambda some: work(some) if some else [], good)
                 if last:
                     yield from join(last[0], last[1], last[2].result())
                     progress.update(len(last[0]))

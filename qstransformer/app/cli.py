@@ -1,6 +1,7 @@
 """The `qst` command: its arguments, and how it ends. A command's code is imported only when it runs."""
 
 import argparse
+import io
 import logging
 import os
 import signal
@@ -96,13 +97,15 @@ def main(argv: Sequence[str] | None = None) -> None:
     logger = logging.getLogger("qstransformer")
     logger.handlers, logger.propagate = [logging.StreamHandler()], False
     logger.setLevel(logging.INFO)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")  # results are UTF-8 in any locale
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that scratch files are removed
     try:
         if argv and argv[0] == "train":
             import_module("qstransformer.training.run").main(argv[1:])
         else:
             flags = build_parser().parse_args(argv)
-            flags.options = ReadOptions(**{f.name: getattr(flags, f.name, f.default) for f in fields(ReadOptions)})
+            flags.options = ReadOptions(**{name: vars(flags)[name] for name in vars(ReadOptions()) if name in flags})
             import_module(f"qstransformer.app.commands.{flags.command}").run(flags)
         sys.stdout.flush()
     except BrokenPipeError:  # as in `qst score ... | head`

@@ -45,4 +45,4 @@ def role_of(cell: Any) -> str | None:
 def label_of(cell: Any) -> int | None:
     """1 for "similar", 0 for "different", None for anything else."""
     text = unicodedata.normalize("NFKC", text_of(cell)).casefold()
-    return int(text[0]) if re.fullmatch(r"[01]([.,]0+)?", text) else _LABELS.get(text)
+    return int(text[0]) if re.fullmatch(r"[01]([.,]0+)?(e[-+]?0+)?", text) else _LABELS.get(text)

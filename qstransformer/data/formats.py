@@ -162,7 +162,8 @@ def _json_rows(name: str, path: Path, encoding: str | None) -> Iterator[Row]:
     try:
         one_a_line = len(list(islice(line_records(), 2))) == 2
     except InputError:
-        one_a_line = path.suffix.lower() in (".jsonl", ".ndjson")
+        is_array = next(text_lines(name, path, encoding)).strip() == "["
+        one_a_line = path.suffix.lower() in (".jsonl", ".ndjson") and not is_array
     if not one_a_line and path.stat().st_size > MAX_UNPACKED_BYTES:
         raise InputError(f"{name} is over the limit of {MAX_UNPACKED_BYTES // 10**6} MB for JSON. Use JSON Lines.")
     items = [] if one_a_line else _items(parse("".join(text_lines(name, path, encoding)).rstrip() or "[]", 1))

@@ -5,7 +5,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, TextIO
@@ -16,7 +16,7 @@ from qstransformer.data.formats import split_source
 from qstransformer.errors import InputError
 
 Columns = list[tuple[str, str | Any | None]]  # a name and an Arrow type or its alias; None for text
-Rows = Iterable[list[Any]]
+Rows = Iterable[Sequence[Any]]
 
 _FORMULA_START = ("=", "+", "-", "@", "\t", "\r")
 _NUMBER = re.compile(r"[-+][\d.,]*([eE][-+]?\d+)?%?")

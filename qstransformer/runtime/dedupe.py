@@ -72,7 +72,7 @@ class _Groups:
 
     def representatives(self) -> dict[int, int]:
         """Of each group's core, the member that matches the others best."""
-        chosen = {}
+        chosen: dict[int, int] = {}
         for first, group in enumerate(self._of):
             if group[0] == first:
                 core = sorted(group[:CORE])

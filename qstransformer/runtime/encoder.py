@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
 from qstransformer.errors import MAX_FIELD_LENGTH, InputError
-from text_qst import SEPARATOR, Segmentation, cut, segment, stands_alone
+from text_qst import RESERVED_TOKENS, SEPARATOR, Segmentation, cut, segment, stands_alone
 
 _UNSEEN, _NEEDS_TOKENIZER = 0, -1
 _TABLE_FROM = 8  # fewer questions are quicker without the table
@@ -51,7 +51,7 @@ class QuestionEncoder:
         self.backend.no_truncation()
         self.backend.encode_special_tokens = True
         self._segmentation, self._max_length = segmentation, max_length
-        self._separator = self.backend.token_to_id(SEPARATOR)
+        self._separator = RESERVED_TOKENS.index(SEPARATOR)
         has_added = any(not token.special for token in self.backend.get_added_tokens_decoder().values())
         self._uses_table = segmentation == "characters" and not has_added
         self._table = np.zeros(0x110000, np.int32)

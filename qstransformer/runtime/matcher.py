@@ -91,7 +91,7 @@ class Matcher:
             raise InputError("This model was built without interactive attention, so it has no alignment.")
         self.check([first, second])
         rows, _ = self._encode([(first, second)])
-        tokens = [[self.encoder.backend.id_to_token(n) for n in row if n] for row in rows[0].tolist()]
+        tokens = [[str(self.encoder.backend.id_to_token(n)) for n in row if n] for row in rows[0].tolist()]
         return Alignment(tokens[0], tokens[1], self._run("alignment", rows)[0, : len(tokens[0]), len(tokens[0]) :])
 
     def check(self, questions: Sequence[str]) -> None:

@@ -8,6 +8,7 @@ which differences matter, and not that every difference does.
 import random
 import re
 from collections.abc import Callable
+from itertools import pairwise
 
 import rjieba
 
@@ -17,7 +18,7 @@ from qstransformer.training.examples import Examples, normalizer
 from qstransformer.training.lexicon import lexicon, near_name, other_number
 from qstransformer.training.templated import templated_pair
 
-TEMPLATED_SHARE = 0.55
+TEMPLATED_SHARE = 0.65
 _OPENINGS = [
     "请问",
     "请问一下，",
@@ -31,12 +32,13 @@ _OPENINGS = [
     "谁知道",
 ]
 _ENDINGS = ["?", "？", "？", "？？", "。", "！", "!!!", "…", "~", "啊", "呢", "呀？", "，谢谢", "？急！", "，求解答"]
+_WRAPPINGS = ["“{}”", '"{}"', "【{}】", "【求助】{}", "**{}**", "（{}）", "问：{}"]
 _NEGATED = re.compile(r"[不没无未别否非勿]|\bno|n't")
 _NEGATABLE = re.compile(
     r"可以|能|会|需要|应该|适合|适宜|想|用|吃|喝|做|发烧|咳嗽|疼|痛|痒|出|有(?!什么|哪|啥|点|些|多|何)"
 )
 _DIRECTED = re.compile(
-    r"(\w{2,6}?)((?:会|能|可以)?(?:引起|导致|引发|变成|转成|转为|转到|转入|代替|换成|改成|比|到))(\w{2,6}?)([吗么的怎要多有是好].*)"
+    r"(会|能|可以|是否会|会不会)?(引起|导致|引发|造成|诱发|影响|变成|转[成为到入]|传染给|代替|[换改]成|比|到)的?"
 )
 
 Edit = Callable[[str, str], str | None]  # changes a question's meaning, given its partner
@@ -62,7 +64,7 @@ class _Editor:
         if rng.random() < 0.2:
             return Pair(first, second, 1)
         edits: list[Edit] = [self._other_name, self._opposite, self._negation, self._other_number, self._turned]
-        [edit] = rng.choices(edits, [2, 2, 1.5, 3, 3])
+        [edit] = rng.choices(edits, [2, 2.5, 1.5, 4, 2])
         if not (edited := edit(second, first)) or normalizer()(edited) in map(normalizer(), (first, second)):
             return None
         if rng.random() < 0.3:  # the edit is no sign of a difference when both sides have it
@@ -111,10 +113,20 @@ class _Editor:
         return question[: match.start()] + new + question[match.end() :]
 
     def _turned(self, question: str, partner: str) -> str | None:
-        match = _DIRECTED.fullmatch(question)
-        if not match or not all(tag.startswith("n") for side in (1, 3) for _, tag in rjieba.tag(match[side])):
-            return None
-        return match[3] + match[2] + match[1] + match[4]
+        """Two names change places around a verb."""
+        words, tags = zip(*rjieba.tag(question), strict=True)
+        spans = [match.span() for match in re.finditer("[ne]+", "".join(tag[0] for tag in tags))]
+        around_verb = [
+            ("".join(words[:a]), "".join(words[a:b]), "".join(words[b:c]), "".join(words[c:d]), "".join(words[d:]))
+            for (a, b), (c, d) in pairwise(spans)
+            if c - b <= 3
+        ]
+        options = [
+            start + other + verb + one + end
+            for start, one, verb, other, end in around_verb
+            if min(len(one), len(other)) > 1 and _DIRECTED.fullmatch(verb)
+        ]
+        return self._rng.choice(options) if options else None
 
 
 def _decorated(question: str, rng: random.Random) -> str:
@@ -123,6 +135,8 @@ def _decorated(question: str, rng: random.Random) -> str:
         return (
             rng.choice(["", "", "", "", "hi, ", "please, "]) + question + rng.choice(["", "?", "?", "??", "? thanks"])
         )
+    if rng.random() < 0.02:
+        question = rng.choice(_WRAPPINGS).format(question)
     if rng.random() < 0.12:
         question = rng.choice(_OPENINGS) + question
     if rng.random() < 0.3:

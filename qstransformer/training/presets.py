@@ -73,7 +73,13 @@ PRESETS = {"default": DEFAULT, "paper": PAPER}
 FINE_TUNING = replace(DEFAULT, arguments=DEFAULT.arguments | {"num_train_epochs": 2, "learning_rate": 3e-4})
 STUDENT = replace(
     DEFAULT,
-    config={"embedding_dropout": 0.05, "hidden_dropout": 0.0, "classifier_dropout": 0.0},
+    config={
+        "order_features": True,
+        "num_cross_heads": 2,
+        "embedding_dropout": 0.05,
+        "hidden_dropout": 0.0,
+        "classifier_dropout": 0.0,
+    },
     arguments=DEFAULT.arguments | {"per_device_train_batch_size": 256, "warmup_steps": 0.05},
     adversarial_step=0.0,
 )

@@ -23,7 +23,7 @@ def templated_pair(topic_words: list[str], rng: random.Random) -> Pair | None:
     subjects = list(lexicon().subjects.values())
     [intents] = rng.choices(subjects, list(map(len, subjects)))
     intent, other_intent = rng.sample(list(intents), 2)
-    change = rng.choices(["nothing", "intent", "slot", "order"], [4, 1.5, 4, 6 * ("2}" in intents[intent][0])])[0]
+    change = rng.choices(["nothing", "intent", "slot", "order"], [4.5, 1.5, 4, 8 * ("2}" in intents[intent][0])])[0]
     first = choose_wording(intents[intent], rng)
     second = choose_wording(intents[other_intent if change == "intent" else intent], rng)
     if change in ("slot", "order") and rng.random() < 0.5:
@@ -35,7 +35,7 @@ def templated_pair(topic_words: list[str], rng: random.Random) -> Pair | None:
         return None
     changed = dict(meanings)
     if change == "slot":
-        [slot] = rng.choices(slots, [1 if kind in lexicon().names else 2 for kind, _ in slots])
+        [slot] = rng.choices(slots, [1 if kind in lexicon().names else 4 if kind == "n" else 2 for kind, _ in slots])
         changed[slot] = _other_meaning(slot[0], meanings[slot], topic_words, rng)
         if set(changed[slot]) & set(meanings[slot]):
             return None
@@ -44,8 +44,9 @@ def templated_pair(topic_words: list[str], rng: random.Random) -> Pair | None:
         changed[kind, ""], changed[kind, "2"] = meanings[kind, "2"], meanings[kind, ""]
 
     same = change == "nothing" or (change == "order" and intent.startswith("either_"))
-    wording = rng.randrange(12)  # most pairs word a meaning alike on both sides
-    return Pair(_fill(first, meanings, wording), _fill(second, changed, wording + rng.choice([0, 0, 1, 2])), int(same))
+    wording = rng.randrange(12)
+    first, second = _fill(first, meanings, wording), _fill(second, changed, wording + rng.choice([0, 1, 1, 2, 3]))
+    return Pair(first, (rng.random() < 0.15 and lexicon().reword(second, rng)) or second, int(same))
 
 
 def _fill(template: str, meanings: dict[Slot, Meaning], wording: int) -> str:

@@ -109,6 +109,8 @@ class PairTrainer(Trainer):
     """With an `adversarial_step`, each batch is learned twice: as it is, and with its embeddings moved that far in
     the direction that hurts most (Miyato et al., 2017)."""
 
+    compute_metrics: Callable[[EvalPrediction], dict[str, float]] | None
+
     def __init__(
         self, model: Any, args: TrainingArguments, collator: Any, adversarial_step: float = 0.0, **kwargs: Any
     ) -> None:
@@ -175,9 +177,9 @@ class PairTrainer(Trainer):
     def margins(self, pairs: datasets.Dataset) -> NDArray[np.float32]:
         """Each pair's log-odds, in order, on every rank."""
         order = np.argsort(_lengths(pairs), kind="stable")
-        metrics, self.compute_metrics = self.compute_metrics, None
+        self.compute_metrics = None  # a transfer set has no labels
         logits = np.asarray(self.predict(pairs.select(order, keep_in_memory=True)).predictions)
-        self.compute_metrics = metrics
+        self.compute_metrics = _compute_metrics
         if not np.isfinite(logits).all():
             raise InputError("Training diverged: the model's scores are not numbers. Lower --learning_rate.")
         return margins_of(logits)[np.argsort(order)]
