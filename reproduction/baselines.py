@@ -62,6 +62,7 @@ class Siamese(nn.Module):
     ) -> dict[str, Tensor]:
         members = torch.cat([(token_type_ids == side) & attention_mask.bool() for side in (0, 1)])
         mask, order = members.sort(dim=1, descending=True, stable=True)  # each question moves to its row's start
+        mask, order = (tensor[:, : int(mask.sum(1).max())] for tensor in (mask, order))
         states = self.embeddings(input_ids.repeat(2, 1).gather(1, order)) * mask[..., None]
         first, second = self.encoder(states, mask).chunk(2)
         features = (first - second).abs()

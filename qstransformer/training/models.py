@@ -39,7 +39,19 @@ def new_model(vectors: KeyedVectors, tokenizer: QSTTokenizer, recipe: Recipe) ->
             raise InputError(
                 f"This preset's {heads} heads can't share twice the vectors' {vectors.vector_size} numbers."
             )
-    return QSTForSequenceClassification.from_word2vec(vectors, tokenizer, **config)
+    model = QSTForSequenceClassification.from_word2vec(vectors, tokenizer, **config)
+    if recipe.difference_start and model.config.interactive_attention:
+        start_from_differences(model, recipe.difference_start)
+    return model
+
+
+def start_from_differences(model: QSTForSequenceClassification, gain: float) -> None:
+    """Start the first feed-forward network as [W, -W], so that it reads a - c from the paper's [a; c]."""
+    expand, _, contract = model.model.layers[0].feed_forward
+    own, aligned = expand.weight.data.chunk(2, dim=1)
+    aligned.copy_(-own)
+    expand.weight.data *= gain
+    contract.weight.data *= gain
 
 
 def saved_model(

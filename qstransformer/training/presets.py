@@ -12,6 +12,8 @@ class Recipe:
     word2vec: dict[str, Any]  # for gensim's Word2Vec
     config: dict[str, Any]  # for QSTConfig
     arguments: dict[str, Any]  # defaults of TrainingArguments; a flag overrules them
+    whitening: float = 0.0  # see `vectors.whiten`
+    difference_start: float = 0.0  # see `models.start_from_differences`
     max_question_length: int | None = None  # None fits the training data
     threshold: float | None = None  # None tunes it, and the scores' temperature, on validation data
     added_pairs: tuple[str, ...] = field(default=())  # kinds from `augmentation.ADDED_PAIRS`
@@ -38,7 +40,7 @@ PAPER = Recipe(
     segmentation="words",
     word2vec={"vector_size": 300, "sg": 1, "min_count": 1, "epochs": 20},
     config={
-        "embedding_norm": 8.0,
+        "embedding_norm": 17.0,
         "local_context": False,
         "comparison": "concatenate",
         "hidden_size": 600,
@@ -63,6 +65,8 @@ PAPER = Recipe(
         "weight_decay": 0.0,  # which makes AdamW plain Adam
         "train_sampling_strategy": "group_by_length",
     },
+    whitening=0.7,
+    difference_start=4.0,
     max_question_length=32,
     threshold=0.7,
 )

@@ -5,7 +5,9 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 from gensim.models import KeyedVectors, Word2Vec
+from numpy.typing import NDArray
 
 from qstransformer.auto import QSTTokenizer
 from qstransformer.data.formats import text_lines
@@ -21,7 +23,18 @@ def train_word2vec(texts: Sequence[str], recipe: Recipe, seed: int) -> KeyedVect
     model = Word2Vec(**recipe.word2vec, seed=seed, workers=1)  # more workers would make the result vary
     model.build_vocab_from_freq(counts)
     model.train(sentences, total_examples=len(sentences), epochs=model.epochs)
+    if recipe.whitening:
+        model.wv.vectors = whiten(model.wv.vectors, recipe.whitening)
     return model.wv
+
+
+def whiten(vectors: NDArray[np.float32], strength: float) -> NDArray[np.float32]:
+    """Even out the variance of the axes, fully at a strength of 1.
+
+    On a few thousand questions, Word2vec puts most variance on a few axes, and different words look alike.
+    """
+    left, scales, right = np.linalg.svd(vectors - vectors.mean(0), full_matrices=False)
+    return (left * scales ** (1 - strength)) @ right
 
 
 def read_text(path: str, encoding: str | None) -> list[str]:
