@@ -14,14 +14,14 @@ from qstransformer.data.writing import write_table
 from qstransformer.export.folder import BUNDLED_FOLDER
 
 WORK = Path("runs/bundled")
-TEACHERS = ["google-bert/bert-base-chinese"] * 6
+TEACHERS = ["google-bert/bert-base-chinese"]
 LCQMC_HELD_OUT = 2000
 LCQMC_CREDIT = (
     f"LCQMC (Liu et al., COLING 2018, Harbin Institute of Technology), dev set without its last {LCQMC_HELD_OUT:,} "
     "pairs: released for research; no licence for commercial use is known"
 )
-SETTINGS = """--transfer_size 3000000 --validation_share 0.06 --num_train_epochs 4 --learning_rate 4e-3
---per_device_train_batch_size 1024 --per_device_eval_batch_size 1024 --max_question_length 64"""
+SETTINGS = """--teacher_epochs 1 --related_epochs 0 --transfer_size 96000 --validation_share 0.06 --bf16
+--num_train_epochs 4 --per_device_train_batch_size 128 --max_question_length 64 --save_strategy steps --save_steps 200"""
 
 
 def split_lcqmc(data: Path) -> tuple[list[Pair], list[Pair]]:

@@ -63,14 +63,14 @@ def tf_idf_scores(train: list[Pair], pairs: list[Pair]) -> NDArray[np.float64]:
     return np.asarray(first.multiply(second).sum(1)).ravel().clip(0, 1)
 
 
-def fit(run: Run, examples: Examples, checkpoints: Path) -> PairTrainer:
+def fit(run: Run, examples: Examples, checkpoints: Path, bf16: bool) -> PairTrainer:
     recipe, questions = run.variant.recipe, questions_of(examples.train)
     vectors = train_word2vec(questions, recipe, run.seed)
     set_seed(run.seed)
     tokenizer = new_tokenizer(vectors, questions, recipe)
     network = new_model(vectors, tokenizer, recipe)
     embeddings = network.get_input_embeddings().requires_grad_(not run.variant.frozen_vectors)
-    settings = common_defaults() | recipe.arguments | {"disable_tqdm": True, "seed": run.seed}
+    settings = common_defaults() | recipe.arguments | {"disable_tqdm": True, "seed": run.seed, "bf16": bf16}
     trainer = PairTrainer(
         Siamese(run.variant.baseline, embeddings) if run.variant.baseline else network,
         TrainingArguments(str(checkpoints), **settings),
@@ -86,7 +86,7 @@ def fit(run: Run, examples: Examples, checkpoints: Path) -> PairTrainer:
     return trainer
 
 
-def perform(run: Run, data: Data, results: Path, work: Path) -> Path:
+def perform(run: Run, data: Data, results: Path, work: Path, bf16: bool = False) -> Path:
     """Train from the last checkpoint in `work`, and save the results."""
     started, examples, checkpoints = time.monotonic(), split(run, data), work / identity(run, data)
     parts = [examples.validation, examples.test, data.samples]
@@ -94,7 +94,7 @@ def perform(run: Run, data: Data, results: Path, work: Path) -> Path:
     if run.variant.baseline == "tf-idf":
         scores, log, device = tf_idf_scores(examples.train, pairs), [], "cpu"
     else:
-        trainer = fit(run, examples, checkpoints)
+        trainer = fit(run, examples, checkpoints, bf16)
         scores, log = expit(trainer.margins(to_dataset(pairs))), trainer.state.log_history
         device = torch.cuda.get_device_name() if trainer.args.device.type == "cuda" else trainer.args.device.type
     validation, test, samples = (
@@ -110,6 +110,7 @@ def perform(run: Run, data: Data, results: Path, work: Path) -> Path:
     outcome = {
         "identity": identity(run, data),
         "device": device,
+        "bf16": bf16,
         "seconds": round(time.monotonic() - started),
         "test": {name: measure(*test, threshold) for name, threshold in thresholds.items()},
         "samples": pair_metrics(*samples, 0.7)["confusion_matrix"] if data.samples else None,

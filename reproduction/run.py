@@ -24,7 +24,7 @@ def complete(runs: list[Run], data: Data, flags: argparse.Namespace) -> None:
     missing = [r for path, r in paths.items() if not path.exists() or read_json(path)["identity"] != identity(r, data)]
     threads = max(available_cores() // flags.jobs, 1)
     with ProcessPoolExecutor(flags.jobs, get_context("spawn"), torch.set_num_threads, (threads,)) as pool:
-        done = pool.map(partial(perform, data=data, results=flags.results, work=flags.work_dir), missing)
+        done = pool.map(partial(perform, data=data, results=flags.results, work=flags.work_dir, bf16=flags.bf16), missing)
         for number, path in enumerate(done, 1):
             print(f"{number} of {len(missing)}: {path}", file=sys.stderr)
 
@@ -38,6 +38,7 @@ def main() -> None:
     parser.add_argument("--results", type=Path, default=RESULTS)
     parser.add_argument("--work_dir", type=Path, default=Path("runs"), help="for checkpoints")
     parser.add_argument("--jobs", type=int, default=1, help="how many runs to train side by side")
+    parser.add_argument("--bf16", action="store_true", help="twice as fast on processors that have bfloat16")
     parser.add_argument("--models_only", action="store_true", help="leave out the open choices and the ladder")
     flags = parser.parse_args()
     grid = Grid(flags.grid)

@@ -40,9 +40,9 @@ def test_distilling_on_two_processes_and_reusing_each_stage(tmp_path):
         out,
     ]
     log = python(*launcher(), ROOT / "train.py", *flags).stderr
-    assert log.count("Fine-tuning teacher") == 1 and log.count("scores part") == 24
+    assert log.count("Fine-tuning teacher") == 1 and log.count("scores part") == 12
 
-    next(out.glob("distillation/transfer-*/teacher-*/3-0.npy")).unlink()  # as a kill would leave it
+    next(out.glob("distillation/transfer-*/teacher-*/3.npy")).unlink()  # as a kill would leave it
     log = ok("train", *flags).err
     assert "Fine-tuning teacher" not in log and "Building" not in log and log.count("scores part") == 1
     assert json.loads((out / "training_record.json").read_text())["models"] == ["plain", "tuned"]

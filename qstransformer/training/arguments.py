@@ -32,6 +32,7 @@ class RunArguments:
     teacher: list[str] | None = _flag("Distil these models, each fine-tuned first unless it is a classifier.")
     related_file: list[str] | None = _flag("Labelled pairs of nearby tasks. Teachers learn them first.")
     teacher_epochs: float = _flag("Each teacher's epochs over the training pairs.", 2.0)
+    related_epochs: float = _flag("Each teacher's epochs over the related pairs.", 1.0)
     transfer_size: int | None = _flag("How many pairs the teachers score. The default is 12 a training pair.")
     data_credit: str | None = _flag("For the model card: whose data this is, and its terms.")
 
@@ -52,6 +53,8 @@ class RunArguments:
             raise InputError("--text_file trains Word2vec, which --word2vec_file and --teacher replace. Drop one.")
         if not self.teacher and (self.related_file or self.transfer_size):
             raise InputError("--related_file and --transfer_size need --teacher.")
+        if self.teacher_epochs <= 0 or self.related_epochs < 0:
+            raise InputError("--teacher_epochs should be above 0, and --related_epochs 0 or more.")
         if not 0 < self.validation_share < 1:
             raise InputError(f"--validation_share should be a fraction such as 0.1, not {self.validation_share}.")
         if self.max_question_length is not None and not 4 <= self.max_question_length <= 512:

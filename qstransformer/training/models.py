@@ -13,7 +13,7 @@ from qstransformer.auto import QSTForSequenceClassification, QSTTokenizer
 from qstransformer.errors import InputError
 from qstransformer.export.folder import CONFIG, TOKENIZER_CONFIG, read_json
 from qstransformer.export.graph import load_saved
-from qstransformer.training.presets import Recipe
+from qstransformer.training.presets import ATTENTION, Recipe
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +39,7 @@ def new_model(vectors: KeyedVectors, tokenizer: QSTTokenizer, recipe: Recipe) ->
             raise InputError(
                 f"This preset's {heads} heads can't share twice the vectors' {vectors.vector_size} numbers."
             )
-    model = QSTForSequenceClassification.from_word2vec(vectors, tokenizer, **config)
+    model = QSTForSequenceClassification.from_word2vec(vectors, tokenizer, attn_implementation=ATTENTION, **config)
     if recipe.difference_start and model.config.interactive_attention:
         start_from_differences(model, recipe.difference_start)
     return model
@@ -61,7 +61,7 @@ def saved_model(
     cap = read_json(folder / TOKENIZER_CONFIG)["question_length"]
     if read_json(folder / CONFIG)["pooling"] != "flatten":  # whose weights have one slot for each position
         cap = max_question_length or max(cap, fitting_cap(questions))
-    tokenizer, model = load_saved(folder, max_position_embeddings=cap + 1)
+    tokenizer, model = load_saved(folder, max_position_embeddings=cap + 1, attn_implementation=ATTENTION)
     tokenizer.init_kwargs["question_length"], tokenizer.model_max_length = cap, 2 * cap + 2
 
     counts = Counter(token for tokens in QSTTokenizer.split(questions, tokenizer.segmentation) for token in tokens)

@@ -5,6 +5,8 @@ from typing import Any
 
 from text_qst import Segmentation
 
+ATTENTION = "eager"  # on short questions SDPA gains nothing, and in bf16 on a CPU it trains at half the speed
+
 
 @dataclass(frozen=True)
 class Recipe:
@@ -77,13 +79,6 @@ PRESETS = {"default": DEFAULT, "paper": PAPER}
 FINE_TUNING = replace(DEFAULT, arguments=DEFAULT.arguments | {"num_train_epochs": 2, "learning_rate": 3e-4})
 STUDENT = replace(
     DEFAULT,
-    config={
-        "order_features": True,
-        "num_cross_heads": 2,
-        "embedding_dropout": 0.05,
-        "hidden_dropout": 0.0,
-        "classifier_dropout": 0.0,
-    },
-    arguments=DEFAULT.arguments | {"per_device_train_batch_size": 256, "warmup_steps": 0.05},
-    adversarial_step=0.0,
+    config={"order_features": True, "num_cross_heads": 2, "hidden_dropout": 0.0},
+    arguments=DEFAULT.arguments | {"num_train_epochs": 5, "per_device_train_batch_size": 128, "warmup_steps": 0.05},
 )

@@ -22,14 +22,16 @@ from transformers import (
 from qstransformer.data.atomic import staged
 from qstransformer.data.pairs import Pair
 from qstransformer.errors import InputError
+from qstransformer.training.arguments import RunArguments
 from qstransformer.training.augmentation import with_added_pairs
 from qstransformer.training.contrast import contrast_pairs
 from qstransformer.training.examples import Examples, normalizer
+from qstransformer.training.presets import ATTENTION
 from qstransformer.training.trainer import PairTrainer, on_main_process, to_dataset
 
 MAX_LENGTH = 128  # tokens of a pair
-ADVERSARIAL_STEP = 0.15
-SETTINGS = {"learning_rate": 4e-5, "per_device_train_batch_size": 64, "warmup_steps": 0.1, "weight_decay": 0.01}
+CONTRAST_SHARE = 0.2  # contrast pairs for each labelled one
+SETTINGS = {"learning_rate": 4e-5, "per_device_train_batch_size": 48, "warmup_steps": 0.1, "weight_decay": 0.01}
 
 
 def is_tuned(name: str) -> bool:
@@ -57,7 +59,7 @@ class TeacherCollator:
 
 def load_teacher(name: str | Path, **config: Any) -> tuple[Any, TeacherCollator]:
     model = AutoModelForSequenceClassification.from_pretrained(
-        name, use_safetensors=True, dtype=torch.float32, **config
+        name, use_safetensors=True, dtype=torch.float32, attn_implementation=ATTENTION, **config
     )
     tokenizer = AutoTokenizer.from_pretrained(name)
     if tokenizer("A", add_special_tokens=False)["input_ids"] == [tokenizer.unk_token_id]:
@@ -72,23 +74,23 @@ def stage_arguments(arguments: TrainingArguments, folder: Path, **settings: Any)
 
 
 def tune_teacher(
-    name: str, examples: Examples, arguments: TrainingArguments, epochs: float, seed: int, to: Path
+    name: str, examples: Examples, arguments: TrainingArguments, run: RunArguments, seed: int, to: Path
 ) -> None:
-    """One epoch on the related pairs, if any, then the training pairs. Both are mixed with contrast pairs."""
+    """The related pairs, if any, then the training pairs. Both are mixed with contrast pairs."""
     set_seed(seed)
     model, collator = load_teacher(name, num_labels=2)
+    model.get_input_embeddings().requires_grad_(False)
     own, rng = with_added_pairs(examples, ["implied", "obvious"], seed), random.Random(seed)
     work = to.with_name(f"{to.name}-checkpoints")
-    for number, (pairs, passes) in enumerate([(examples.related, 1.0), (own, epochs)]):
-        if not pairs:
+    for number, (pairs, passes) in enumerate([(examples.related, run.related_epochs), (own, run.teacher_epochs)]):
+        if not (pairs and passes):
             continue
-        mixed = pairs + contrast_pairs(examples, len(pairs) // 3, seed + number)
+        mixed = pairs + contrast_pairs(examples, int(CONTRAST_SHARE * len(pairs)), seed + number)
         mixed = [Pair(p.second, p.first, p.label) if rng.random() < 0.5 else p for p in mixed]
         trainer = PairTrainer(
             model,
             stage_arguments(arguments, work / str(number), **SETTINGS, num_train_epochs=passes, seed=seed),
             collator,
-            ADVERSARIAL_STEP if pairs is own else 0.0,
             train_dataset=to_dataset(mixed),
             eval_dataset=to_dataset(examples.validation),
         )
