@@ -14,6 +14,7 @@ from qstransformer.export.folder import find_model
 from qstransformer.export.graph import load_saved
 
 ROOT = Path(__file__).parents[1]
+CHECK_SETS = ("check_set.csv", "blind_set.csv")
 
 
 def main() -> None:
@@ -24,7 +25,7 @@ def main() -> None:
         "LCQMC, held out": split_lcqmc(flags.data)[1],
         "AFQMC dev": read_pairs(flags.data / "afqmc/dev.txt"),
         "behaviour.csv": read_pairs(ROOT / "tests/behaviour.csv"),
-        "check_set.csv": read_pairs(ROOT / "benchmarks/check_set.csv"),
+        **{name: read_pairs(ROOT / "benchmarks" / name) for name in CHECK_SETS},
     }
     results = {
         name: evaluate_pairs(s, matcher.predict(p[:2] for p in s), matcher.threshold) for name, s in sets.items()
@@ -36,8 +37,11 @@ def main() -> None:
             for n, r in results.items()
         ),
     )
-    kinds = results["check_set.csv"]["categories"]
-    show(["kind", "right"], ([kind, f"{r['accuracy'] * r['pairs']:.0f} of {r['pairs']}"] for kind, r in kinds.items()))
+    kinds = [results[name]["categories"] for name in CHECK_SETS]
+    show(
+        ["kind", *CHECK_SETS],
+        ([kind, *(f"{k[kind]['accuracy'] * k[kind]['pairs']:.0f} of {k[kind]['pairs']}" for k in kinds)] for kind in kinds[0]),
+    )
 
     texts, (tokenizer, model) = [pair[:2] for pair in dev], load_saved(find_model(flags.model))
     with torch.no_grad():
