@@ -88,7 +88,7 @@ def paper_tables(results: Results) -> list[str]:
 
 def own_tables(results: Results) -> list[str]:
     grid, thresholds = results.grid, ("0.5", "0.7", "tuned")
-    steps = [results.mean_accuracy("official", step) for step in grid.ladder]
+    steps = [(results.percents("official", step, "0.5", "accuracy") or [np.nan])[0] for step in grid.ladder]
     return [
         *(
             table(
@@ -116,10 +116,10 @@ def own_tables(results: Results) -> list[str]:
             ([v.name, results.cell("tuning", v), results.cell("tuning", v, "0.7")] for v in grid.choices),
         ),
         table(
-            "From `paper` to the default preset, each change on top of the last: official split, at 0.5",
+            "From `paper` to the default preset, each change on top of the last: official split, first seed, at 0.5",
             ["change", "accuracy", "gain"],
             (
-                [step.name, results.cell("official", step), f"{steps[n] - steps[n - 1]:+.1f}" if n else ""]
+                [step.name, f"{steps[n]:.1f}", f"{steps[n] - steps[n - 1]:+.1f}" if n else ""]
                 for n, step in enumerate(grid.ladder)
             ),
         ),

@@ -53,7 +53,8 @@ def main() -> None:
     trials = [trial for model in grid.models for trial in grid.rate_trials(model)]
     complete(grid.runs("tuning", trials + choices), data, flags)
     models = list(map(at_best_rate, grid.models))
-    complete(grid.runs("official", models + ladder), data, flags)
+    steps = grid.runs("official", ladder)[: len(ladder)]  # the first seed alone
+    complete(grid.runs("official", models) + steps, data, flags)
     complete(grid.runs("random", models), data, flags)  # last, since it trains on test rows
     write_report(grid, flags.results)
 
