@@ -40,7 +40,10 @@ def main() -> None:
     kinds = [results[name]["categories"] for name in CHECK_SETS]
     show(
         ["kind", *CHECK_SETS],
-        ([kind, *(f"{k[kind]['accuracy'] * k[kind]['pairs']:.0f} of {k[kind]['pairs']}" for k in kinds)] for kind in kinds[0]),
+        (
+            [kind, *(f"{k[kind]['accuracy'] * k[kind]['pairs']:.0f} of {k[kind]['pairs']}" for k in kinds)]
+            for kind in kinds[0]
+        ),
     )
 
     texts, (tokenizer, model) = [pair[:2] for pair in dev], load_saved(find_model(flags.model))

@@ -20,8 +20,8 @@ LCQMC_CREDIT = (
     f"LCQMC (Liu et al., COLING 2018, Harbin Institute of Technology), dev set without its last {LCQMC_HELD_OUT:,} "
     "pairs: released for research; no licence for commercial use is known"
 )
-SETTINGS = """--teacher_epochs 1 --related_epochs 0 --transfer_size 66000 --validation_share 0.06 --bf16
---per_device_eval_batch_size 48 --max_question_length 64 --save_strategy steps --save_steps 500"""
+SETTINGS = """--teacher_epochs 1 --related_epochs 0 --transfer_size 96000 --validation_share 0.06 --bf16
+--max_question_length 64 --save_strategy steps --save_steps 1000"""
 
 
 def split_lcqmc(data: Path) -> tuple[list[Pair], list[Pair]]:

@@ -24,7 +24,9 @@ def complete(runs: list[Run], data: Data, flags: argparse.Namespace) -> None:
     missing = [r for path, r in paths.items() if not path.exists() or read_json(path)["identity"] != identity(r, data)]
     threads = max(available_cores() // flags.jobs, 1)
     with ProcessPoolExecutor(flags.jobs, get_context("spawn"), torch.set_num_threads, (threads,)) as pool:
-        done = pool.map(partial(perform, data=data, results=flags.results, work=flags.work_dir, bf16=flags.bf16), missing)
+        done = pool.map(
+            partial(perform, data=data, results=flags.results, work=flags.work_dir, bf16=flags.bf16), missing
+        )
         for number, path in enumerate(done, 1):
             print(f"{number} of {len(missing)}: {path}", file=sys.stderr)
 

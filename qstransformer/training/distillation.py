@@ -117,9 +117,7 @@ class Distillation:
         if not on_main_process(folder.exists):
             logger.info("Fine-tuning teacher %d, %s.", number + 1, self._names[number])
             seed = self._arguments.seed + 100 * (number + 1)
-            teacher.tune_teacher(
-                self._names[number], self._examples, self._arguments, self._run, seed, folder
-            )
+            teacher.tune_teacher(self._names[number], self._examples, self._arguments, self._run, seed, folder)
         return folder
 
 
