@@ -47,7 +47,7 @@ def new_model(vectors: KeyedVectors, tokenizer: QSTTokenizer, recipe: Recipe) ->
 
 def start_from_differences(model: QSTForSequenceClassification, gain: float) -> None:
     """Start the first feed-forward network as [W, -W], so that it reads a - c from the paper's [a; c]."""
-    expand, _, contract = model.model.layers[0].feed_forward
+    expand, _, contract = model.get_submodule("model.layers.0.feed_forward")
     own, aligned = expand.weight.data.chunk(2, dim=1)
     aligned.copy_(-own)
     expand.weight.data *= gain
