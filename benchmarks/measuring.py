@@ -9,11 +9,10 @@ import zlib
 from collections.abc import Callable, Iterable, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from qstransformer.data.pairs import questions_of, read_pairs
 
-Result = TypeVar("Result")
 WORK = Path("runs/benchmarks")
 QST = [sys.executable, "-m", "qstransformer"]
 
@@ -26,7 +25,7 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     return flags
 
 
-def timed(work: Callable[..., Result], *arguments: Any) -> tuple[float, Result]:
+def timed[Result](work: Callable[..., Result], *arguments: Any) -> tuple[float, Result]:
     start = time.perf_counter()
     result = work(*arguments)
     return time.perf_counter() - start, result

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Sequence
 from dataclasses import fields
 from importlib import import_module
+from importlib.util import find_spec
 
 from qstransformer import __version__
 from qstransformer.data.options import ReadOptions
@@ -102,6 +103,8 @@ def main(argv: Sequence[str] | None = None) -> None:
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that scratch files are removed
     try:
         if argv and argv[0] == "train":
+            if not find_spec("gensim"):
+                raise InputError("Training needs gensim. Run `python -m qstransformer.build_gensim` once.")
             import_module("qstransformer.training.run").main(argv[1:])
         else:
             flags = build_parser().parse_args(argv)

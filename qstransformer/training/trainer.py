@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import datasets
 import evaluate
@@ -27,7 +27,6 @@ from qstransformer.evaluation.metrics import pair_metrics
 from qstransformer.runtime.encoder import QuestionEncoder, pack
 
 logger = logging.getLogger(__name__)
-Result = TypeVar("Result")
 
 RUN_MARK = "run.sha256"  # written into a checkpoint once it is whole
 _SETTINGS_THAT_MATTER = """seed data_seed learning_rate num_train_epochs max_steps per_device_train_batch_size optim
@@ -46,7 +45,7 @@ def fingerprint(*parts: object) -> str:
     return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
-def on_main_process(work: Callable[[], Result]) -> Result:
+def on_main_process[Result](work: Callable[[], Result]) -> Result:
     """Do the work once, and give every rank its result, or the user's mistake that stopped it."""
     outcome: list[Any] = [None]
     if PartialState().is_main_process:
