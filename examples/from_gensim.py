@@ -13,7 +13,9 @@ from transformers import Trainer, TrainingArguments
 from qstransformer import QSTForSequenceClassification, QSTTokenizer
 
 pairs_file, output_dir = sys.argv[1:]
-arguments = TrainingArguments(output_dir, learning_rate=1e-3, save_strategy="no", use_cpu=not torch.cuda.is_available())
+arguments = TrainingArguments(
+    output_dir, num_train_epochs=10, learning_rate=1e-3, save_strategy="no", use_cpu=not torch.cuda.is_available()
+)
 with arguments.main_process_first():
     pairs = load_dataset("csv", data_files=pairs_file, split="train")
 

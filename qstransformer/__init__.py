@@ -1,5 +1,6 @@
 """Tells whether two questions ask the same thing. Each name loads what it needs on first use."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -8,6 +9,8 @@ if TYPE_CHECKING:
     from qstransformer.data.faq import Entry, read_faq
     from qstransformer.runtime.index import QuestionIndex
     from qstransformer.runtime.matcher import Matcher
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # or ONNX Runtime saves a device id, and reports to Microsoft
 
 __version__ = "0.1.0"
 __all__ = [

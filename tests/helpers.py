@@ -25,6 +25,11 @@ PAIRS = read_pairs(PAIRS_FILE)
 TEXTS = [pair[:2] for pair in PAIRS]
 PROJECT = ("qstransformer", "hub_card", "modeling_qst", "configuration_qst", "tokenization_qst", "text_qst")
 TRAINING_STACK = ("torch", "transformers", "datasets", "gensim", "accelerate", "evaluate", "onnx", "matplotlib")
+HIDING = """
+from importlib.machinery import PathFinder
+find = PathFinder.find_spec
+PathFinder.find_spec = staticmethod(lambda name, *rest: None if name in {modules} else find(name, *rest))
+"""
 
 
 def qst(*arguments):
@@ -56,7 +61,7 @@ def python(*arguments, env=None, **kwargs):
 def without(modules, folder):
     """An environment in which these modules can't be imported."""
     folder.mkdir(exist_ok=True)
-    (folder / "sitecustomize.py").write_text(f"import sys\nsys.modules.update(dict.fromkeys({list(modules)}))")
+    (folder / "sitecustomize.py").write_text(HIDING.format(modules=list(modules)))
     return {"PYTHONPATH": str(folder)}
 
 

@@ -75,6 +75,7 @@ def test_the_faq_guide(tmp_path):
             book.active.append(row)
         book.save(tmp_path / name)
     env = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    env.pop("ORT_DISABLE_TELEMETRY", None)  # the server must switch it off by itself
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/faq-guide.md").read_text("utf-8"), re.DOTALL)
     served = []
     for block in blocks:

@@ -6,7 +6,7 @@ import openpyxl
 import pytest
 from datasets import Dataset, DatasetDict
 from helpers import write_csv
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from qstransformer import read_faq
@@ -70,6 +70,7 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(
     assert read(path) == ROWS
 
 
+@example(["问吗", "问,\n,吗", "if so, why\nand if not, why not"])
 @given(st.lists(st.text('问题a ,;"\n\t', max_size=8).map(lambda text: f"问{text}吗"), min_size=2, max_size=12))
 def test_any_well_formed_csv_reads_back(tmp_path_factory, texts):
     rows = [[first, second, 1] for first, second in zip(texts, texts[1:], strict=False)]

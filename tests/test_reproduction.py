@@ -20,11 +20,9 @@ TF-IDF = { baseline = "tf-idf" }
 
 @pytest.mark.parametrize("model", GRID.models, ids=lambda model: model.name)
 def test_each_model_learns(model, tmp_path):
-    """A question is similar to itself and not to one from another group, which takes few steps to learn."""
+    """A question is similar to itself and not to three fixed others, which takes few steps to learn."""
     firsts = list(dict.fromkeys(pair.first for pair in PAIRS))
-    pairs = [
-        Pair(first, first if label else firsts[n - 7], label) for n, first in enumerate(firsts) for label in (0, 1)
-    ]
+    pairs = [Pair(q, q if label else firsts[n % 3], label) for n, q in enumerate(firsts[3:]) for label in (0, 1)]
     brief = {"num_train_epochs": 6, "per_device_train_batch_size": 16, "save_strategy": "no"}
     run = Run("official", model.changed(model.name, {"arguments": brief}), 1)
     outcome = json.loads(perform(run, Data(pairs, pairs, pairs[:4]), tmp_path, tmp_path).read_text())

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice, tee
 
+from qstransformer.data.columns import label_of
 from qstransformer.errors import MAX_FIELD_LENGTH, InputError
 
 SAMPLE_LINES = 200
@@ -71,5 +72,8 @@ def _swallows_cells(quoted: list[str], plain_width: int, table_width: int, delim
     if delimiter == "\t":
         return any("\t" in cell for cell in quoted) and (plain_width == table_width or not table_width)
     return plain_width == table_width and any(
-        "\n" in cell and cell.count(delimiter) == cell.count("\n") * (table_width - 1) for cell in quoted[:-1]
+        "\n" in cell
+        and cell.count(delimiter) == cell.count("\n") * (table_width - 1)
+        and any(label_of(piece) is not None for piece in cell.replace("\n", delimiter).split(delimiter))
+        for cell in quoted[:-1]
     )

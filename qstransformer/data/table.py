@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from qstransformer.data.columns import fold_name, label_of, role_of, text_of
 from qstransformer.data.delimited import SAMPLE_LINES
@@ -14,7 +14,6 @@ from qstransformer.data.options import ReadOptions
 from qstransformer.errors import MAX_FIELD_LENGTH, InputError
 
 logger = logging.getLogger(__name__)
-Parsed = TypeVar("Parsed")
 
 
 def _visible(text: str) -> bool:
@@ -82,7 +81,7 @@ class Table:
         if self.left_out:
             logger.info("%s: left out %d title or blank rows.", self.name, self.left_out)
 
-    def parse(self, parse_row: Callable[[list[Any]], Parsed]) -> list[Parsed]:
+    def parse[Parsed](self, parse_row: Callable[[list[Any]], Parsed]) -> list[Parsed]:
         """Parse every row. A bad one stops the reading, or is skipped and counted if the user asked for that."""
         parsed, skipped = [], []
         for number, cells in self:
