@@ -170,3 +170,10 @@ def test_two_processes_and_two_machines_train_the_same_model(tmp_path):
     assert [machine.wait(400) for machine in machines] == [0, 0]
     assert weights(tmp_path / "0") == weights(tmp_path / "processes")
     assert not (tmp_path / "1" / "model.safetensors").exists()
+
+
+def test_labels_that_cannot_be_learned_give_no_threshold_that_matches_nothing(tmp_path):
+    rows = [[*pair, int(n % 5 == 0)] for n, pair in enumerate(TEXTS)]
+    source = write_csv(tmp_path / "noise.csv", [["query1", "query2", "label"], *rows])
+    ok("train", "--train_file", source, "--output_dir", tmp_path / "out", "--max_steps", 5)
+    assert Matcher.from_pretrained(tmp_path / "out").threshold <= 0.6

@@ -8,10 +8,10 @@ from scipy.special import expit, log_expit, logit
 from qstransformer.errors import InputError
 
 
-def best_threshold(labels: ArrayLike, scores: ArrayLike) -> float:
+def best_threshold(labels: ArrayLike, scores: ArrayLike, percents: range = range(2, 99)) -> float:
     """The threshold with the best accuracy, smoothed over a unit of log-odds so that no single pair decides it."""
     signs, margins = 2 * np.asarray(labels) - 1, logit(np.asarray(scores, float).clip(1e-7, 1 - 1e-7))
-    candidates = np.arange(2, 99) / 100
+    candidates = np.array(percents) / 100
     accuracies = [expit(2 * signs * (margins - logit(threshold))).mean() for threshold in candidates]
     return float(candidates[np.argmax(accuracies)])
 

@@ -14,7 +14,7 @@ from qstransformer.runtime import index_folder
 from qstransformer.runtime.matcher import Matcher
 from qstransformer.runtime.retrieval import Retriever, match_scores
 
-DEFAULT_THRESHOLD = 0.5
+DEFAULT_THRESHOLD = 0.3
 CANDIDATES = 30
 _QUERIES_AT_A_TIME = 256
 
@@ -37,8 +37,8 @@ class QuestionIndex:
     """FAQ entries, searched by every wording. Threads may search side by side, while none edits.
 
     Attributes:
-        threshold: An entry is returned from this score on. It is the index's own, since the best of many near misses
-            scores higher than any one pair does.
+        threshold: An entry is returned from this score on. It is the index's own, since picking the best of many
+            candidates is another task than judging one pair.
     """
 
     def __init__(self, matcher: Matcher, threshold: float = DEFAULT_THRESHOLD) -> None:

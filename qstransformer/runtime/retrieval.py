@@ -11,7 +11,7 @@ from sklearn.feature_extraction.text import TfidfVectorizer
 from sparse_dot_topn import sp_matmul_topn
 
 POSTINGS_PER_NEIGHBOUR_QUERY = 3000
-COSINE_WEIGHT, NEUTRAL_COSINE = 5.0, 0.5
+COSINE_WEIGHT, NEUTRAL_COSINE = 3.0, 0.5
 _CHUNK = 4096
 
 
