@@ -175,5 +175,6 @@ def test_two_processes_and_two_machines_train_the_same_model(tmp_path):
 def test_labels_that_cannot_be_learned_give_no_threshold_that_matches_nothing(tmp_path):
     rows = [[*pair, int(n % 5 == 0)] for n, pair in enumerate(TEXTS)]
     source = write_csv(tmp_path / "noise.csv", [["query1", "query2", "label"], *rows])
-    ok("train", "--train_file", source, "--output_dir", tmp_path / "out", "--max_steps", 5)
-    assert Matcher.from_pretrained(tmp_path / "out").threshold <= 0.6
+    results = json.loads(ok("train", "--train_file", source, "--output_dir", tmp_path / "out", "--max_steps", 5).out)
+    counts = results["validation"]["confusion_matrix"]
+    assert 2 * (counts["tp"] + counts["fp"]) >= counts["tp"] + counts["fn"] > 0

@@ -8,12 +8,16 @@ from scipy.special import expit, log_expit, logit
 from qstransformer.errors import InputError
 
 
-def best_threshold(labels: ArrayLike, scores: ArrayLike, percents: range = range(2, 99)) -> float:
-    """The threshold with the best accuracy, smoothed over a unit of log-odds so that no single pair decides it."""
+def best_threshold(labels: ArrayLike, scores: ArrayLike) -> float:
+    """The threshold with the best accuracy, smoothed over a unit of log-odds so that no single pair decides it.
+
+    It passes at least half as many pairs as are similar. On hard, lopsided data, passing none would be most accurate.
+    """
     signs, margins = 2 * np.asarray(labels) - 1, logit(np.asarray(scores, float).clip(1e-7, 1 - 1e-7))
-    candidates = np.array(percents) / 100
+    candidates = np.arange(2, 99) / 100
     accuracies = [expit(2 * signs * (margins - logit(threshold))).mean() for threshold in candidates]
-    return float(candidates[np.argmax(accuracies)])
+    passes_enough = [2 * (margins >= logit(threshold)).sum() >= (signs > 0).sum() for threshold in candidates]
+    return float(candidates[np.argmax(np.where(passes_enough, accuracies, 0))])
 
 
 def threshold_for_precision(right: ArrayLike, scores: ArrayLike, precision: float) -> float:

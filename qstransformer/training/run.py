@@ -31,7 +31,6 @@ from qstransformer.training.vectors import read_text, read_word2vec, train_word2
 logger = logging.getLogger(__name__)
 
 SMALLEST_EPOCH = 3000  # pairs; a small set is repeated, with new added pairs, or training would end before it learns
-THRESHOLD_PERCENTS = range(30, 61)  # on hard, lopsided data the most accurate of all thresholds matches nothing
 REHEARSED_PAIRS = 8000  # at least; as many as the other training pairs if those are more
 
 
@@ -131,4 +130,4 @@ def calibrate(trainer: PairTrainer, validation: list[Pair]) -> float:
     temperature = best_temperature(labels, margins)
     for weight in trainer.accelerator.unwrap_model(trainer.model).classifier.parameters():
         weight.data /= temperature
-    return best_threshold(labels, expit(margins / temperature), THRESHOLD_PERCENTS)
+    return best_threshold(labels, expit(margins / temperature))
