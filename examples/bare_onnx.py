@@ -1,5 +1,6 @@
 """Score a pair with onnxruntime and tokenizers alone: `python bare_onnx.py MODEL_FOLDER A B`.
 
+Install them with `pip install onnxruntime "tokenizers<1"`.
 It suits the default preset and the bundled model. The `paper` preset needs its words segmented first.
 Set `ORT_DISABLE_TELEMETRY=1` to keep ONNX Runtime from reporting its use to Microsoft.
 """
