@@ -70,10 +70,10 @@ def draw(results: list[Measured], path: str) -> None:
             point = rate, 100 * (accuracy or PUBLISHED_BERT_ACCURACY)
             label = name.removesuffix(", Matcher") + ("" if accuracy else "\n(published accuracy)")
             axes.plot(*point, "o", color="#1d5fc2" if "qstransformer" in name else "grey", markersize=8)
-            above = "qstransformer" in name or "BERT" in name
-            axes.annotate(label, point, (0, 9 if above else -16), textcoords="offset points", ha="center")
+            offset, side = ((9, 0), "left") if "TF-IDF" not in name else ((-9, 0), "right")
+            axes.annotate(label, point, offset, textcoords="offset points", ha=side, va="center")
     axes.set(xscale="log", xlabel="pairs a second on a CPU, text in and scores out", ylabel="Tianchi dev accuracy (%)")
-    axes.margins(0.15, 0.18)
+    axes.margins(0.12)
     axes.grid(alpha=0.3)
     figure.savefig(path, dpi=110)
 

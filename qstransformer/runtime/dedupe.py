@@ -8,7 +8,6 @@ from qstransformer.runtime.retrieval import Retriever
 
 NEIGHBOURS = 10
 CORE = 4  # a group's first members stand for it
-ROUNDS = 6
 
 Link = tuple[int, int]
 
@@ -47,14 +46,17 @@ class _Groups:
         return [(min(n, m), max(n, m)) for n in one for m in other]
 
     def join(self, links: list[Link]) -> None:
-        """Follow the matching links, strongest first. Each round scores, in one batch, what the last one lacked."""
+        """Follow the matching links, strongest first.
+
+        Each round scores one more pair for each undecided link, in one batch. Most links fail on their first.
+        """
         self._score(links)
         waiting = sorted(
             (link for link in links if self._scores[link] >= self._threshold),
             key=self._scores.__getitem__,
             reverse=True,
         )
-        for _ in range(ROUNDS):
+        while waiting:
             links, waiting, wanted = waiting, [], []
             for link in links:
                 one, other = sorted((self._of[n] for n in link), key=len, reverse=True)
@@ -63,7 +65,7 @@ class _Groups:
                     continue
                 if None in scores:
                     waiting.append(link)
-                    wanted += self._between(link)
+                    wanted.append(self._between(link)[scores.index(None)])
                 else:
                     one += other
                     for n in other:
