@@ -60,7 +60,7 @@ def dedupe(flags: Any) -> None:
             *QST, "dedupe", question_file(flags, size), "--model", flags.model, "--output", WORK / "groups.csv"
         )
 
-    show(["`qst dedupe`, questions", "seconds", "MB"], ([size, *map(round, cost(size))] for size in SIZES))
+    show(["`qst dedupe`, questions", "seconds", "MB"], ([size, *np.round(cost(size), 1)] for size in SIZES))
 
 
 def bulk(flags: Any) -> None:
