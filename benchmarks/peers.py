@@ -63,7 +63,7 @@ class OnnxBert:
         scores = np.empty(len(pairs))
         for start in range(0, len(pairs), self.batch_size):
             batch = order[start : start + self.batch_size]
-            feed = self.tokenizer([pairs[n] for n in batch], padding=True, return_tensors="np")
+            feed = self.tokenizer([pairs[n] for n in batch.tolist()], padding=True, return_tensors="np")
             logits = self.session.run(None, dict(feed))[0]
             scores[batch] = expit(logits[:, 1] - logits[:, 0])
         return scores

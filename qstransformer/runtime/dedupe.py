@@ -60,12 +60,12 @@ class _Groups:
             links, waiting, wanted = waiting, [], []
             for link in links:
                 one, other = sorted((self._of[n] for n in link), key=len, reverse=True)
-                scores = [self._scores.get(between) for between in self._between(link)] if one is not other else [-1.0]
-                if any(score is not None and score < self._threshold for score in scores):
+                between = self._between(link)
+                if one is other or any(self._scores.get(pair, 1.0) < self._threshold for pair in between):
                     continue
-                if None in scores:
+                if unscored := [pair for pair in between if pair not in self._scores]:
                     waiting.append(link)
-                    wanted.append(self._between(link)[scores.index(None)])
+                    wanted.append(unscored[0])
                 else:
                     one += other
                     for n in other:
