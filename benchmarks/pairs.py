@@ -15,6 +15,7 @@ from benchmarks.measuring import QST, WORK, median_seconds, parser, process_cost
 from benchmarks.peers import MiniLmVectors, OnnxBert, Pairs, TfIdfVectors
 from qstransformer import Matcher, QSTModel  # noqa: F401 (registers the model)
 from qstransformer.data.pairs import questions_of, read_pairs
+from qstransformer.evaluation.metrics import evaluate_pairs
 from qstransformer.evaluation.thresholds import best_threshold
 from qstransformer.training.teacher import is_tuned
 
@@ -65,12 +66,13 @@ def systems(flags: Any, questions: list[str]) -> Iterator[System]:
 def draw(results: list[Measured], path: str) -> None:
     figure = Figure(figsize=(8, 4.2), layout="constrained")
     axes = figure.subplots()
+    fastest = max(result.rate for result in results)  # its label goes to its left, to stay inside the chart
     for name, accuracy, rate, _ in results:
         if "pipeline" not in name and "CrossEncoder" not in name:
             point = rate, 100 * (accuracy or PUBLISHED_BERT_ACCURACY)
             label = name.removesuffix(", Matcher") + ("" if accuracy else "\n(published accuracy)")
             axes.plot(*point, "o", color="#1d5fc2" if "qstransformer" in name else "grey", markersize=8)
-            offset, side = ((9, 0), "left") if "TF-IDF" not in name else ((-9, 0), "right")
+            offset, side = ((9, 0), "left") if rate < fastest else ((-9, 0), "right")
             axes.annotate(label, point, offset, textcoords="offset points", ha=side, va="center")
     axes.set(xscale="log", xlabel="pairs a second on a CPU, text in and scores out", ylabel="Tianchi dev accuracy (%)")
     axes.margins(0.12)
@@ -98,7 +100,7 @@ def main() -> None:
         if threshold is None:
             threshold = best_threshold([p.label for p in tuning], system.predict([p[:2] for p in tuning]))
         if system.trained:
-            accuracy = float(np.mean((np.asarray(system.predict(texts)) >= threshold) == [p.label for p in dev]))
+            accuracy = evaluate_pairs(dev, system.predict(texts), threshold)["accuracy"]
         return Measured(system.name, accuracy, len(sample) / statistics.median(rounds), latency)
 
     results = list(map(measure, systems(flags, questions_of(train))))

@@ -6,14 +6,14 @@ from helpers import PAIRS_FILE, ROOT, TEXTS, ok, torch_scores
 
 from qstransformer import Matcher
 from qstransformer.data.pairs import read_pairs
+from qstransformer.evaluation.metrics import evaluate_pairs
 from qstransformer.export.folder import BUNDLED_FOLDER
 
 BEHAVIOUR = read_pairs(ROOT / "tests/behaviour.csv")
 
 
 def behaviour_accuracy(matcher):
-    similar = matcher.predict(pair[:2] for pair in BEHAVIOUR) >= matcher.threshold
-    return np.mean(similar == [pair.label for pair in BEHAVIOUR])
+    return evaluate_pairs(BEHAVIOUR, matcher.predict(pair[:2] for pair in BEHAVIOUR), matcher.threshold)["accuracy"]
 
 
 def test_it_tells_opposites_names_and_numbers_apart(matcher):

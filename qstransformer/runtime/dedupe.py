@@ -48,7 +48,7 @@ class _Groups:
     def join(self, links: list[Link]) -> None:
         """Follow the matching links, strongest first.
 
-        Each round scores one more pair for each undecided link, in one batch. Most links fail on their first.
+        Each round scores one more pair for each undecided link, in one batch, so a link stops at its first mismatch.
         """
         self._score(links)
         waiting = sorted(
@@ -60,8 +60,10 @@ class _Groups:
             links, waiting, wanted = waiting, [], []
             for link in links:
                 one, other = sorted((self._of[n] for n in link), key=len, reverse=True)
+                if one is other:
+                    continue
                 between = self._between(link)
-                if one is other or any(self._scores.get(pair, 1.0) < self._threshold for pair in between):
+                if any(self._scores.get(pair, 1.0) < self._threshold for pair in between):
                     continue
                 if unscored := [pair for pair in between if pair not in self._scores]:
                     waiting.append(link)
